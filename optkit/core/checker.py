@@ -1,0 +1,174 @@
+"""The checker: measures a solver's claims from the Problem alone."""
+
+from copy import copy
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from optkit.core.problem import Cones, Problem
+
+TOLERANCE = 1e-6
+# Rounded integers are exact, so their terms earn a row almost no slack. Otherwise a big-M would hide a leak.
+INTEGER_WEIGHT = 1e-3
+
+
+class Fault(NamedTuple):
+    """The worst failure of one check. `size` is relative, and above TOLERANCE."""
+
+    kind: str
+    position: int
+    size: float
+
+    def __str__(self) -> str:
+        where = "" if self.position < 0 else f" {self.position}"
+        return f"{self.kind}{where} is off by {self.size:.2g}"
+
+
+def bound_violations(problem: Problem, x: np.ndarray) -> np.ndarray:
+    """How far each column is outside its bounds, relative to its size; negative inside."""
+    return np.maximum(problem.lower - x, x - problem.upper) / (1 + np.abs(x))
+
+
+def row_violations(problem: Problem, x: np.ndarray) -> np.ndarray:
+    """How far each row is outside its bounds, relative to 1 + sum |a x|; negative inside."""
+    activity, size = problem.activity_at(x), np.abs(x)
+    if problem.integers:
+        size = np.where(problem.integer, size * INTEGER_WEIGHT, size)
+    scale = 1 + magnitudes(problem.A) @ size
+    if problem.products is not None:
+        row, first, second, value = problem.products
+        scale += np.bincount(row, np.abs(value * x[first] * x[second]), problem.rows)
+    return np.maximum(problem.row_lower - activity, activity - problem.row_upper) / scale
+
+
+def primal_fault(problem: Problem, x: np.ndarray) -> Fault | None:
+    """The first way in which x is not feasible, if there is one."""
+    if x.shape != (problem.columns,) or not np.isfinite(x).all():
+        return Fault("the list of values", -1, np.inf)
+    fault = _worst("the bound of column", bound_violations(problem, x))
+    fault = fault or _worst("row", row_violations(problem, x))
+    if problem.integers:
+        fault = fault or _worst("integer column", np.abs(x - np.round(x)) * problem.integer)
+    for cones in problem.cones:
+        fault = fault or _worst(f"{cones.kind} cone", _cone_violations(cones, x[cones.columns]))
+    for number, (order, columns) in enumerate(problem.ordered_sets):
+        size = np.abs(x[columns])
+        nonzero = np.flatnonzero(size > TOLERANCE)
+        if len(nonzero) and nonzero[-1] - nonzero[0] >= order:
+            fault = fault or Fault("ordered set", number, float(size[nonzero].min()))
+    return fault
+
+
+def reduced_costs(
+    problem: Problem, x: np.ndarray, duals: np.ndarray, cone_duals: tuple[np.ndarray, ...] = ()
+) -> np.ndarray:
+    """d(objective)/d(bound) for each column, in the problem's own sense."""
+    reduced = problem.cost - _transposed_product(problem.A, duals)
+    if problem.Q is not None:
+        reduced += problem.Q @ x
+    for cones, multipliers in zip(problem.cones, cone_duals):
+        reduced -= problem.sign * np.bincount(cones.columns, multipliers, problem.columns)
+    return reduced
+
+
+def dual_fault(
+    problem: Problem, x: np.ndarray, duals: np.ndarray, cone_duals: tuple[np.ndarray, ...] = ()
+) -> Fault | None:
+    """The first way in which the duals fail to prove that a feasible x is optimal, if there is one."""
+    if duals.shape != (problem.rows,) or not np.isfinite(duals).all():
+        return Fault("the list of duals", -1, np.inf)
+    # A dual that leans on a side that the row does not have proves nothing: leave it out and see what holds.
+    prices, row_sides = _against_bounds(problem.sign * duals, problem.row_lower, problem.row_upper)
+    reduced = problem.sign * reduced_costs(problem, x, problem.sign * prices, cone_duals)
+    held, sides = _against_bounds(reduced, problem.lower, problem.upper)
+    # An objective in tiny units must not pass for being tiny.
+    unit = min(1.0, float(np.abs(problem.cost).max(initial=0))) or 1.0
+    if problem.Q is not None:
+        unit = min(1.0, max(unit, float(np.abs(problem.Q.data).max(initial=0))))
+    scale = unit + np.abs(problem.cost) + _transposed_product(magnitudes(problem.A), np.abs(prices))
+    if problem.Q is not None:
+        scale += magnitudes(problem.Q) @ np.abs(x)
+    gap = prices @ (problem.A @ x - row_sides) + held @ (x - sides)
+    fault = None
+    for cones, multipliers in zip(problem.cones, cone_duals):
+        scale += np.bincount(cones.columns, np.abs(multipliers), problem.columns)
+        gap += multipliers @ x[cones.columns]
+        fault = fault or _worst("the dual of cone", _cone_violations(cones, _as_primal(cones, multipliers)))
+    fault = fault or _worst("the reduced cost of column", np.abs(reduced - held) / scale)
+    size = unit + max(abs(problem.objective_at(x) - problem.offset), 1e-3 * np.abs(problem.cost) @ np.abs(x))
+    if fault is None and not abs(gap) <= TOLERANCE * size:
+        return Fault("the duality gap", -1, float(abs(gap) / size))
+    return fault
+
+
+def proves_infeasible(problem: Problem, ray: np.ndarray) -> bool:
+    """Whether these multiples of the rows add up to one that no point within the bounds can meet."""
+    if ray.shape != (problem.rows,) or not np.isfinite(ray).all() or problem.products is not None:
+        return False
+    weights, row_sides = _against_bounds(ray, problem.row_lower, problem.row_upper)
+    reduced = -_transposed_product(problem.A, weights)
+    held, sides = _against_bounds(reduced, problem.lower, problem.upper)
+    noise = 1e-9 * _transposed_product(magnitudes(problem.A), np.abs(weights))
+    if (np.abs(reduced - held) > noise).any():
+        return False
+    size = np.abs(weights) @ np.abs(row_sides) + np.abs(held) @ np.abs(sides)
+    return bool(weights @ row_sides + held @ sides > 1e-11 * size)
+
+
+def magnitudes(matrix: sp.csc_array) -> sp.csc_array:
+    """abs(matrix), sharing its indices."""
+    result = copy(matrix)
+    result.data = np.abs(matrix.data)
+    return result
+
+
+def _transposed_product(matrix: sp.csc_array, vector: np.ndarray) -> np.ndarray:
+    if matrix.nnz > 2000:
+        return matrix.T @ vector
+    # On a small matrix, making the transpose costs several times the product.
+    columns = np.arange(matrix.shape[1]).repeat(matrix.indptr[1:] - matrix.indptr[:-1])
+    return np.bincount(columns, matrix.data * vector[matrix.indices], matrix.shape[1]).astype(float)
+
+
+def _against_bounds(
+    prices: np.ndarray, lower: np.ndarray, upper: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each price and the bound that its sign leans on; both zero where that bound is infinite."""
+    sides = np.where(prices > 0, lower, upper)
+    finite = np.isfinite(sides)
+    return prices * finite, np.where(finite, sides, 0.0)
+
+
+def _cone_violations(cones: Cones, values: np.ndarray) -> np.ndarray:
+    heads = cones.starts[:-1]
+    scale = 1 + np.sqrt(np.add.reduceat(values**2, heads))
+    if cones.kind == "exponential":
+        u, v, w = values.reshape(-1, 3).T
+        # Near the edge v = 0 the exponential is too steep to measure by, so take the nearest of three ways.
+        with np.errstate(all="ignore"):
+            excess = np.where(v > 0, v * np.exp(u / v) - w, np.inf)
+            excess = np.fmin(excess, np.where((v > 0) & (w > 0), u - v * np.log(w / v), np.inf))
+        return np.minimum(excess, np.maximum.reduce([u, np.abs(v), -w])) / scale
+    head, squares = values[heads], values**2
+    if cones.kind == "rotated":
+        other = values[heads + 1]
+        squares[heads + 1] = (head - other) ** 2 / 2
+        head = (head + other) / np.sqrt(2)
+    squares[heads] = 0
+    return (np.sqrt(np.add.reduceat(squares, heads)) - head) / scale
+
+
+def _as_primal(cones: Cones, multipliers: np.ndarray) -> np.ndarray:
+    """A point that is in the cone just when the multipliers are in its dual."""
+    if cones.kind != "exponential":
+        return multipliers
+    u, v, w = multipliers.reshape(-1, 3).T
+    return np.column_stack([u - v, -u, w]).ravel()
+
+
+def _worst(kind: str, violations: np.ndarray) -> Fault | None:
+    if not len(violations):
+        return None
+    position = int(violations.argmax())
+    return None if violations[position] <= TOLERANCE else Fault(kind, position, float(violations[position]))

@@ -1,0 +1,1 @@
+"""One file a solver. Each defines SOLVER and imports its library only when it runs."""

@@ -1,0 +1,181 @@
+"""HiGHS, through highspy: LP, MIP and convex QP."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from optkit.core.errors import UnsupportedError
+from optkit.core.problem import Problem
+from optkit.core.solution import Solution, Status
+from optkit.solvers.contract import Options, Solver
+
+STATUSES: dict[str, Status] = {
+    "kOptimal": "optimal",
+    "kInfeasible": "infeasible",
+    "kUnbounded": "unbounded",
+    "kUnboundedOrInfeasible": "infeasible_or_unbounded",
+}
+LIMITS = {
+    "kTimeLimit": "time limit",
+    "kInterrupt": "interrupt",
+    "kHighsInterrupt": "interrupt",
+    "kIterationLimit": "iteration limit",
+    "kSolutionLimit": "solution limit",
+    "kObjectiveBound": "objective bound",
+    "kObjectiveTarget": "objective target",
+    "kMemoryLimit": "memory limit",
+}
+# By default HiGHS refuses entries from 1e15 up, and takes bounds and costs from 1e20 up as infinite.
+FAITHFUL = {
+    "output_flag": False,
+    "large_matrix_value": np.inf,
+    "infinite_bound": np.inf,
+    "infinite_cost": np.inf,
+}
+STRICT = {
+    "primal_feasibility_tolerance": 1e-9,
+    "dual_feasibility_tolerance": 1e-9,
+    "mip_feasibility_tolerance": 1e-9,
+}
+
+
+def load(problem: Problem) -> Any:
+    """A Highs object that holds the problem."""
+    import highspy
+
+    highs = highspy.Highs()
+    _set_options(highs, FAITHFUL)
+    A = problem.A
+    arrays = (
+        problem.columns, problem.rows, A.nnz, 1, int(problem.sign), problem.offset,
+        problem.cost, problem.lower, problem.upper, problem.row_lower, problem.row_upper,
+        A.indptr, A.indices, A.data, problem.integer.astype(np.int32),
+    )  # fmt: skip
+    status = highs.passModel(*arrays)
+    if status.name == "kWarning":
+        # Entries below 1e-9 were dropped. The option is also the MIP solver's epsilon, so lower it only now.
+        _set_options(highs, {"small_matrix_value": 1e-12})
+        status = highs.passModel(*arrays)
+    if problem.Q is not None and status.name != "kError":
+        half = sp.tril(problem.Q, format="csc")
+        status = highs.passHessian(problem.columns, half.nnz, 1, half.indptr, half.indices, half.data)
+    if status.name == "kError":
+        raise RuntimeError("HiGHS refused to load the problem")
+    return highs
+
+
+def solve(problem: Problem, options: Options) -> Solution:
+    # Taken out of memory while in use, so that two threads never share one Highs object.
+    kept = options.memory.pop("highs", None)
+    highs = _updated(kept[0], kept[1], problem) if kept and not options.strict else None
+    highs = highs or load(problem)
+    _set_options(highs, _settings(highs, problem, options))
+    if problem.integers and options.start is not None:
+        given = np.flatnonzero(~np.isnan(options.start))
+        highs.setSolution(len(given), given, options.start[given])
+    if problem.integers or problem.A.nnz > 500:
+        _watch(highs, problem, options)
+    if options.threads:
+        highs.resetGlobalScheduler(True)  # the calling thread's pool keeps the size of its first run
+    highs.run()
+    highs.clearCallbacks()
+    solution = _read(highs, problem)
+    if problem.features == {"continuous"} and solution.status != "error":
+        options.memory["highs"] = highs, problem
+    return solution
+
+
+def _settings(highs: Any, problem: Problem, options: Options) -> dict[str, Any]:
+    # The clock of an LP goes on from earlier runs of the same object.
+    settings: dict[str, Any] = {"time_limit": options.time_limit + highs.getRunTime()}
+    if problem.integers:
+        settings |= {"mip_rel_gap": options.gap, "mip_abs_gap": min(options.gap, 1e-6)}
+    if options.threads:
+        settings["threads"] = options.threads
+    if options.seed is not None:
+        settings["random_seed"] = options.seed
+    return {**settings, **(STRICT if options.strict else {}), **options.native}
+
+
+def _set_options(highs: Any, settings: dict[str, Any]) -> None:
+    for name, value in settings.items():
+        if highs.setOptionValue(name, value).name == "kError":
+            raise UnsupportedError(f"HiGHS has no option {name} that takes {value!r}.")
+
+
+def _updated(highs: Any, old: Problem, new: Problem) -> Any:
+    """The Highs object of `old` changed to hold `new` with its basis kept, or None if they differ too much."""
+    if new.features != old.features or new.columns != old.columns or new.rows < old.rows:
+        return None
+    shared = new.A if new.rows == old.rows else new.A[: old.rows]
+    if not all(np.array_equal(getattr(shared, p), getattr(old.A, p)) for p in ("indptr", "indices", "data")):
+        return None
+    highs.resetOptions()
+    _set_options(highs, FAITHFUL)
+    changed = np.flatnonzero(new.cost != old.cost)
+    highs.changeColsCost(len(changed), changed, new.cost[changed])
+    changed = np.flatnonzero((new.lower != old.lower) | (new.upper != old.upper))
+    highs.changeColsBounds(len(changed), changed, new.lower[changed], new.upper[changed])
+    lower, upper = new.row_lower, new.row_upper
+    changed = np.flatnonzero((lower[: old.rows] != old.row_lower) | (upper[: old.rows] != old.row_upper))
+    highs.changeRowsBounds(len(changed), changed, lower[changed], upper[changed])
+    if new.rows > old.rows:
+        added = new.A[old.rows :].tocsr()
+        sides = lower[old.rows :], upper[old.rows :]
+        highs.addRows(added.shape[0], *sides, added.nnz, added.indptr, added.indices, added.data)
+    highs.changeObjectiveOffset(new.offset)
+    highs.changeObjectiveSense(type(highs.getObjectiveSense()[1])(int(new.sign)))
+    return highs
+
+
+def _watch(highs: Any, problem: Problem, options: Options) -> None:
+    def poll(event: Any) -> None:
+        event.interrupt(options.stop.is_set())
+
+    def poll_search(event: Any) -> None:
+        options.report(None, event.data_out.mip_dual_bound, None)
+        poll(event)
+
+    def improved(event: Any) -> None:
+        options.report(event.data_out.objective_function_value, None, np.array(event.data_out.mip_solution))
+
+    if problem.integers:
+        highs.cbMipInterrupt.subscribe(poll_search)
+        highs.cbMipImprovingSolution.subscribe(improved)
+    else:
+        highs.cbSimplexInterrupt.subscribe(poll)
+        highs.cbIpmInterrupt.subscribe(poll)
+
+
+def _read(highs: Any, problem: Problem) -> Solution:
+    name, info = highs.getModelStatus().name, highs.getInfo()
+    search = {"bound": info.mip_dual_bound, "nodes": info.mip_node_count} if problem.integers else {}
+    if name in LIMITS:
+        status: Status = "feasible" if info.primal_solution_status == 2 else "no_solution"
+    else:
+        status = STATUSES.get(name, "error")
+    if status == "error":
+        return Solution("error", message=f"HiGHS ended with {name}.")
+    if status == "no_solution":
+        return Solution(status, limit=LIMITS[name], **search)
+    if status not in ("optimal", "feasible"):
+        has_ray = status == "infeasible" and not problem.integers and highs.getDualRayExist()[1]
+        return Solution(status, ray=np.array(highs.getDualRay()[2]) if has_ray else None)
+    found = highs.getSolution()
+    duals = np.array(found.row_dual) if status == "optimal" and not problem.integers else None
+    x = np.array(found.col_value)
+    return Solution(status, x, info.objective_function_value, duals=duals, limit=LIMITS.get(name), **search)
+
+
+SOLVER = Solver(
+    name="highs",
+    summary="Simplex, interior point and branch and cut",
+    solve=solve,
+    accepts=frozenset({"continuous", "integer", "quadratic"}),
+    honours=frozenset({"time_limit", "gap", "threads", "seed", "start", "native"}),
+    duals=True,
+    module="highspy",
+)

@@ -1,0 +1,66 @@
+"""The one way in: a Problem, a solver's name and options, to a checked Solution."""
+
+import math
+import sys
+from dataclasses import replace
+from functools import partial
+
+from optkit.core.errors import UnsupportedError
+from optkit.core.problem import Problem
+from optkit.core.solution import Solution
+from optkit.solvers.auto import solve_auto
+from optkit.solvers.contract import DEFAULT_GAP, Options, Solver
+from optkit.solvers.registry import find_solver, solver_names
+from optkit.solvers.verify import solve_checked
+from optkit.solvers.watch import Progress, Watcher
+
+INSTANT_NONZEROS = 500  # an LP this small is over before a thread could start
+
+
+def solve(problem: Problem, solver: str | Solver = "auto", options: Options | None = None) -> Solution:
+    """Solve and check on this thread. For the helper problems of an algorithm or an analysis."""
+    options = options or Options()
+    if solver == "auto":
+        if options.native:
+            raise UnsupportedError("A solver's own options need its name too, such as solver='highs'.")
+        return solve_auto(problem, options)
+    chosen = find_solver(solver) if isinstance(solver, str) else solver
+    _refuse_if_unable(chosen, problem, options)
+    return solve_checked(chosen, problem, options)
+
+
+def solve_watched(
+    problem: Problem, solver: str | Solver, options: Options, progress: bool | None = None
+) -> tuple[Solution, list[Progress]]:
+    """`solve` as a user meets it: Ctrl-C keeps the best solution, and a terminal shows progress."""
+    if (
+        problem.A.nnz <= INSTANT_NONZEROS
+        and problem.features <= {"continuous"}
+        and solver in ("auto", "highs")
+    ):
+        return solve(problem, solver, options), []
+    watcher = Watcher(problem)
+    options = replace(options, report=watcher.report)
+    live = bool(sys.stderr and sys.stderr.isatty()) if progress is None else progress
+    solution = watcher.run(partial(solve, problem, solver, options), options, live)
+    name = solution.solver or (solver if isinstance(solver, str) else solver.name)
+    return replace(solution, solver=name), watcher.history
+
+
+def _refuse_if_unable(solver: Solver, problem: Problem, options: Options) -> None:
+    if not solver.installed:
+        raise UnsupportedError(f"{solver.name} needs the package {solver.module}, which is not installed.")
+    if lacking := solver.lacks(problem):
+        able = [name for name in solver_names() if not find_solver(name).lacks(problem)]
+        raise UnsupportedError(
+            f"{solver.name} cannot take {' or '.join(lacking)}. Use {' or '.join(able[:3] + ['auto'])}."
+        )
+    asked = {
+        "time_limit": math.isfinite(options.deadline),
+        "gap": options.gap != DEFAULT_GAP and problem.integers > 0,
+        "threads": options.threads is not None,
+        "seed": options.seed is not None,
+        "native": bool(options.native),
+    }
+    for option in filter(asked.__getitem__, asked):
+        solver.require(option)
