@@ -1,0 +1,1 @@
+"""The modeling language: Sets, data, expressions, models and results."""

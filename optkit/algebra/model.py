@@ -1,0 +1,236 @@
+"""Model: variables, constraints and an objective."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Iterable, Mapping
+from copy import copy
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import optkit
+from optkit.algebra.compiled import Compiled
+from optkit.algebra.constraint import Comparable, Constraint, Rule
+from optkit.algebra.data import NUMBER, Data
+from optkit.algebra.display import model_text
+from optkit.algebra.draft import Change, Draft, bound_values
+from optkit.algebra.expression import Expression
+from optkit.algebra.lookup import columns_of, find_rows, find_variable
+from optkit.algebra.result import Result
+from optkit.algebra.rows import Added
+from optkit.algebra.sets import Set, checked_name, checked_sets, names
+from optkit.algebra.solving import make_options, solve_compiled
+from optkit.core.errors import ModelError
+
+if TYPE_CHECKING:
+    from optkit.core.files import PathLike
+    from optkit.solvers.contract import Solver
+
+
+class Model:
+    """An optimization model. Solving leaves it as it was, so it can be changed and solved again."""
+
+    def __init__(self, name: str = "model") -> None:
+        self.name = checked_name(name, "Model")
+        self.draft = Draft()
+        self.lazy_rules: tuple[tuple[Callable[[Result], Any], bool], ...] = ()
+        self.memory: dict[str, Any] = {}  # a basis or a last solution, which the next solve starts from
+
+    def var(self, name: str, *sets: Set, lb: Any = None, ub: Any = None) -> Any:
+        """A continuous variable for each cell of the Sets, free unless bounded by numbers or data."""
+        return self._declare(name, sets, lb, ub, False)
+
+    def integer(self, name: str, *sets: Set, lb: Any = None, ub: Any = None) -> Any:
+        """A variable that takes whole values, free unless bounded."""
+        return self._declare(name, sets, lb, ub, True)
+
+    def binary(self, name: str, *sets: Set, lb: Any = None, ub: Any = None) -> Any:
+        """A variable that is 0 or 1, within any bounds given."""
+        return self._declare(name, sets, lb, ub, True, binary=True)
+
+    def _declare(self, name: str, sets: Any, lb: Any, ub: Any, integer: bool, binary: bool = False) -> Any:
+        if checked_name(name, "variable") in self.draft.variables:
+            raise ModelError(f"The model already has a variable named {name!r}. Give each its own name.")
+        sets = checked_sets(sets, f"Variable {name!r}")
+        lower = -math.inf if lb is None else bound_values(lb, sets, f"The lower bound of {name}")
+        upper = math.inf if ub is None else bound_values(ub, sets, f"The upper bound of {name}")
+        if binary:
+            lower, upper = np.maximum(lower, 0.0), np.minimum(upper, 1.0)
+        return self.draft.declare(name, sets, lower, upper, integer, binary=binary)
+
+    def add(self, constraint: Any, name: str | None = None) -> Any:
+        """Add a constraint, a rule such as `ok.implies`, or several of them. Returns a handle, or a list."""
+        draft = self.draft
+        if name is None and type(constraint) is Constraint:
+            return draft.add(constraint, None)
+        if name is not None and checked_name(name, "constraint") in draft.named:
+            raise ModelError(f"The model already has a constraint named {name!r}. Give each its own name.")
+        if isinstance(constraint, bool | np.bool_) or (
+            isinstance(constraint, Data) and constraint.values.dtype == bool
+        ):
+            # A comparison without variables, such as sum([]) <= 3, is a row that always or never holds.
+            nothing = Expression(draft.columns, getattr(constraint, "sets", ()), ())
+            constraint = nothing >= 1 - constraint
+        if isinstance(constraint, Constraint):
+            added = draft.add(constraint, name)
+        elif isinstance(constraint, Rule):
+            name = name or f"{constraint.title}{len(draft.named) + 1}"
+            draft.rules[name] = constraint
+            added = Added(None, 0, (), name)
+        else:
+            return self._add_each(constraint, name)
+        if name is not None:
+            draft.named[name] = added
+        return added
+
+    def _add_each(self, constraints: Any, name: str | None) -> Any:
+        if isinstance(constraints, Comparable | Data | str) or not isinstance(constraints, Iterable):
+            raise ModelError(
+                f"m.add needs a constraint, such as x <= 3, not a {type(constraints).__name__}. "
+                "The name goes second: m.add(x <= 3, 'cap')."
+            )
+        if isinstance(constraints, Mapping):
+            return {key: self.add(each, name and f"{name}[{key}]") for key, each in constraints.items()}
+        return [self.add(each, name and f"{name}[{number}]") for number, each in enumerate(constraints)]
+
+    def lazy(self, find_broken: Callable[[Result], Any], *, fractional: bool = False) -> None:
+        """Add constraints that are too many to list.
+
+        `find_broken(candidate)` reads values as `candidate[x]` and returns or yields the linear constraints
+        that the candidate breaks. With `fractional`, it may also be shown points that are not yet whole.
+        """
+        self.lazy_rules += ((find_broken, fractional),)
+
+    def minimize(self, objective: Any) -> None:
+        """Set the objective, in place of any earlier one."""
+        self.draft.objective, self.draft.maximize = self._single(objective), False
+
+    def maximize(self, objective: Any) -> None:
+        """Set the objective, in place of any earlier one."""
+        self.draft.objective, self.draft.maximize = self._single(objective), True
+
+    def _single(self, objective: Any) -> Expression:
+        if isinstance(objective, NUMBER):
+            return Expression(self.draft.columns, (), (), np.array(float(objective)))
+        if not isinstance(objective, Comparable):
+            raise ModelError(f"An objective is an expression of variables, not a {type(objective).__name__}.")
+        expression = objective.as_array()
+        if expression.sets:
+            scenarios = any(member.probability is not None for member in expression.sets)
+            fix = "Use ok.expected(...) over scenarios." if scenarios else "Add it up with .sum()."
+            raise ModelError(f"An objective is one number, but this is over {names(expression.sets)}. {fix}")
+        self.draft.columns.shared_with(expression.owner)
+        return expression
+
+    @property
+    def objective(self) -> Expression:
+        """The expression that is minimized or maximized."""
+        return self.draft.objective
+
+    @property
+    def maximizes(self) -> bool:
+        return self.draft.maximize
+
+    @property
+    def variables(self) -> dict[str, Any]:
+        """The variables by name. A model from a file has one, over its columns' names."""
+        return {name: self.draft.expression_of(each.block) for name, each in self.draft.variables.items()}
+
+    @property
+    def constraints(self) -> dict[str, Added]:
+        """The handles of the named constraints."""
+        return dict(self.draft.named)
+
+    def __getitem__(self, name: str) -> Any:
+        """A variable by name, or one cell of it: `m["buy"]`, `m["buy[milk]"]`, or a file's `m["X01"]`."""
+        return find_variable(self.draft, name)
+
+    def set_bounds(self, variable: Any, *, lb: Any = None, ub: Any = None) -> None:
+        """Change the bounds of a variable, or of a part such as `x["a"]`. A side left out stays as it is."""
+        sets, columns = columns_of(self.draft, variable)
+        sides = [
+            None if b is None else np.broadcast_to(bound_values(b, sets, "A bound"), columns.shape)
+            for b in (lb, ub)
+        ]
+        if any(self.draft.columns.block_of(column).binary for column in columns.flat[:1]):
+            sides = [
+                side if side is None else clip(side, end)
+                for side, clip, end in zip(sides, (np.maximum, np.minimum), (0, 1))
+            ]
+        self.draft.column_changes.append(Change(columns, *sides))
+
+    def fix(self, variable: Any, value: Any) -> None:
+        """Hold a variable, or a part of one, at a value."""
+        self.set_bounds(variable, lb=value, ub=value)
+
+    def unfix(self, variable: Any) -> None:
+        """Give a variable back the bounds that it was declared with."""
+        self.draft.column_changes.append(Change(columns_of(self.draft, variable)[1], math.nan, math.nan))
+
+    def set_rhs(self, constraint: Added | str, value: Any) -> None:
+        """Change the number that a constraint's variable terms are compared with."""
+        sets, rows = find_rows(self.draft, constraint)
+        lower, upper = (side[rows] for side in self.draft.row_sides())
+        if (np.isfinite(lower) == np.isfinite(upper))[lower != upper].any():
+            raise ModelError(
+                "This constraint does not have one right-hand side. Remove it and add a new one."
+            )
+        value = bound_values(value, sets, "The right-hand side")
+        sides = [np.where(np.isfinite(side), value, side) for side in (lower, upper)]
+        self.draft.row_changes.append(Change(rows, *sides))
+
+    def remove(self, constraint: Added | str) -> None:
+        """Switch a constraint off, and free its name. Its rows stay, unbounded, so a basis stays valid."""
+        name = constraint if isinstance(constraint, str) else constraint.name
+        if self.draft.rules.pop(name or "", None) is None:
+            self.draft.row_changes.append(Change(find_rows(self.draft, constraint)[1], -math.inf, math.inf))
+        self.draft.named.pop(name or "", None)
+
+    def copy(self) -> Model:
+        """A model to change separately. This model's variables and handles work in it too."""
+        twin = copy(self)
+        twin.draft = self.draft.copy()
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "memory": {}}
+
+    def compile(self) -> Compiled:
+        """The model as it stands now: `.problem` holds the arrays, and the rest leads back to labels."""
+        return Compiled(self.copy())
+
+    def solve(
+        self,
+        solver: str | Solver = "auto",
+        *,
+        time_limit: float | None = None,
+        gap: float | None = None,
+        threads: int | None = None,
+        relax: bool = False,
+        start: Result | Mapping[Any, Any] | None = None,
+        seed: int | None = None,
+        options: Mapping[str, Any] | None = None,
+        progress: bool | None = None,
+        scheduler: Any = None,
+    ) -> Result:
+        """Solve, check the answer, and return it. Ctrl-C returns the best solution so far.
+
+        `time_limit` is in seconds, and `gap` is the relative gap at which a MIP counts as optimal (1e-6).
+        `relax` drops integrality. `start` is an earlier Result, or values for some variables.
+        `options` go to a named solver as its own. `progress` forces the live line on or off.
+        """
+        started = time.perf_counter()
+        settings = make_options(time_limit, gap, threads, seed, options, scheduler, self.memory)
+        compiled = self.compile()
+        return solve_compiled(
+            compiled.relaxed() if relax else compiled, solver, settings, start, progress, started
+        )
+
+    def write(self, path: PathLike) -> None:
+        """Write an .mps or .lp file, compressed if the name ends in .gz."""
+        optkit.write(self, path)  # through the public name, since formats stand above this layer
+
+    def __repr__(self) -> str:
+        return model_text(self)

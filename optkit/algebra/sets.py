@@ -1,0 +1,276 @@
+"""Sets, the ordered labels that index every array, and maps between them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from optkit.algebra.labels import Label, as_column, find_integers, find_labels, first_repeat, is_missing
+from optkit.core.errors import ModelError, listing, suggestion
+
+if TYPE_CHECKING:
+    from optkit.algebra.relations import Relation
+
+
+class Set:
+    """A named, ordered and immutable collection of distinct labels: `Set("food", ["bread", "milk"])`."""
+
+    probability: np.ndarray | None = None  # only Scenarios have it
+    _origin: Set | None = None  # the Set that an alias repeats
+    _named = True  # whether the user chose the name, so that it must stand for one list of labels
+
+    def __init__(self, name: str, labels: Iterable[Any]) -> None:
+        self.name = checked_name(name, "Set")
+        column = as_column(labels, f"Set {name!r}")
+        if isinstance(column, np.ndarray):
+            counts_up = len(column) > 0 and column[-1] >= column[0] and (np.diff(column) == 1).all()
+            column = range(column[0], int(column[-1]) + 1) if counts_up else column.tolist()
+        self._labels: Sequence[Any] = column if isinstance(column, range) else tuple(column)
+        if not isinstance(column, range):
+            self._check_labels()
+
+    def _check_labels(self) -> None:
+        kinds = set(map(type, self._labels))
+        if any(issubclass(kind, np.number | np.str_) for kind in kinds):
+            self._labels = tuple(x.item() if isinstance(x, np.number | np.str_) else x for x in self._labels)
+        try:
+            distinct = len(self.index)
+        except TypeError:
+            raise ModelError(f"Set {self.name!r}: a label cannot be a list or dict. Use tuples.") from None
+        if not kinds <= {str, int, tuple}:
+            for position, label in enumerate(self._labels):
+                if is_missing(label):
+                    raise ModelError(f"Set {self.name!r} has no label at position {position}: it is {label}.")
+        if distinct < len(self._labels):
+            first, second = first_repeat(self.positions(self._labels)) or (0, 0)
+            raise ModelError(
+                f"Set {self.name!r} has {self._labels[first]!r} twice, at positions {first} and {second}. "
+                "Give each label once, or use ok.Relation for rows that repeat."
+            )
+
+    @property
+    def labels(self) -> Sequence[Any]:
+        """The labels, in order."""
+        return self._labels
+
+    @cached_property
+    def index(self) -> dict[Label, int]:
+        """Each label's position."""
+        return dict(zip(self.labels, range(len(self))))
+
+    @property
+    def arity(self) -> int:
+        """How many labels make up a member."""
+        return 1
+
+    def __len__(self) -> int:
+        return len(self._labels)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.labels)
+
+    def __contains__(self, label: object) -> bool:
+        return label in self.index
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __eq__(self, other: object) -> bool:
+        if self is other:
+            return True
+        return isinstance(other, Set) and self.name == other.name and self._same_members(other)
+
+    def __repr__(self) -> str:
+        shown = listing(repr(self.label_at(k)) for k in range(len(self)))
+        return f"{type(self).__name__} {self.name} ({len(self):,}): {shown}"
+
+    def _same_members(self, other: Set) -> bool:
+        mine, theirs = self.labels, other.labels
+        return len(mine) == len(theirs) and (mine == theirs or tuple(mine) == tuple(theirs))
+
+    def label_at(self, position: int | np.integer) -> Any:
+        """The label at a position, counting from 0."""
+        return self._labels[position]
+
+    def fields(self) -> dict[str, Map]:
+        """The plain Sets that spell a member, by heading: this one alone, or a Relation's columns."""
+        return {self.name: Map(self, self, np.arange(len(self)))}
+
+    def position(self, label: Any) -> int:
+        """Where a label stands, counting from 0."""
+        try:
+            return self.index[label]
+        except (KeyError, TypeError):
+            raise self._unknown(label) from None
+
+    def positions(self, labels: Iterable[Any]) -> np.ndarray:
+        """Where each label stands. An unknown one is an error."""
+        wanted = as_column(labels, f"A look-up in {self.name}")
+        if isinstance(wanted, np.ndarray) and (known := self._integers) is not None:
+            found = find_integers(known, wanted)
+        else:
+            found = find_labels(self.index, wanted.tolist() if isinstance(wanted, np.ndarray) else wanted)
+        if len(found) and found.min() < 0:
+            label = wanted[int(found.argmin())]
+            raise self._unknown(label.item() if isinstance(label, np.generic) else label)
+        return found
+
+    @cached_property
+    def _integers(self) -> range | np.ndarray | None:
+        if isinstance(self.labels, range):
+            return self.labels
+        return np.array(self.labels) if set(map(type, self.labels)) == {int} else None
+
+    def _unknown(self, label: Any) -> ModelError:
+        return ModelError(f"{label!r} is not in {self.name}. {suggestion(label, self)}")
+
+    def alias(self, name: str) -> Self:
+        """The same labels as another axis, for tables such as distances that use one Set twice."""
+        if checked_name(name, "alias") == self.name:
+            raise ModelError(f"An alias of {name} needs another name, such as '{name}2'.")
+        twin = copy(self)
+        twin.name, twin._origin, twin._named = name, self.origin, True
+        return twin
+
+    @property
+    def origin(self) -> Set:
+        """The Set that this is an alias of, or itself."""
+        return self if self._origin is None else self._origin
+
+    def subset(self, labels: Iterable[Any], name: str | None = None) -> Relation:
+        """Some of the members, in the order given. `x[subset]` picks them out of an array."""
+        chosen = self.positions(labels)
+        if repeat := first_repeat(chosen):
+            raise ModelError(f"A subset of {self.name} has {self.label_at(chosen[repeat[0]])!r} twice.")
+        return self._part(chosen, name)
+
+    def where(self, keep: Any, name: str | None = None) -> Relation:
+        """The members for which `keep` is true: data or an array of booleans, or a function of the label."""
+        from optkit.algebra.intake import data
+
+        flags = data([bool(keep(label)) for label in self] if callable(keep) else keep, self).to_numpy()
+        if not np.isin(flags, (0, 1)).all():
+            raise ModelError(f"{self.name}.where needs True or False for each member, such as cost > 0.")
+        return self._part(np.flatnonzero(flags), name)
+
+    def _part(self, chosen: np.ndarray, name: str | None) -> Relation:
+        from optkit.algebra.relations import Relation
+
+        columns = {heading: (field.target, field.codes[chosen]) for heading, field in self.fields().items()}
+        parents = [(self, chosen)] + [(link.target, link.codes[chosen]) for link in self._parents()]
+        return Relation.derived(name, f"part of {self.name}", columns, parents)
+
+    def _parents(self) -> list[Map]:
+        """Maps to the Sets that this one was made from, other than its columns."""
+        return []
+
+    def maps_to(self, target: Set) -> list[Map]:
+        """The ways in which each member of this Set points to one member of `target`."""
+        return []
+
+
+class Map:
+    """Each member of `source` points to one of `target`, as an arc does to its tail."""
+
+    __hash__ = None  # type: ignore[assignment]
+
+    def __init__(self, source: Set, target: Set, codes: np.ndarray, name: str = "") -> None:
+        self.source, self.target, self.codes, self.name = source, target, codes, name
+
+    @property
+    def labels(self) -> list[Any]:
+        """The label that each member points to."""
+        return list(map(self.target.labels.__getitem__, self.codes.tolist()))
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.labels)
+
+    def __eq__(self, other: object) -> np.ndarray:  # type: ignore[override]
+        """Booleans for `where`: `arcs.tail == "plant"`, or `arcs.tail == arcs.head`."""
+        if not isinstance(other, Map):
+            return self.codes == self.target.position(other)
+        if self.source != other.source or self.target.origin != other.target.origin:
+            raise ModelError(f"{self} and {other} cannot be compared: they need the same Sets.")
+        return self.codes == other.codes
+
+    def __ne__(self, other: object) -> np.ndarray:  # type: ignore[override]
+        return ~(self == other)
+
+    def __repr__(self) -> str:
+        return f"{self.source.name}.{self.name or self.target.name}"
+
+
+def plain_cells(count: int, name: str = "cell") -> Set:
+    """An axis with no meaning of its own, for arrays that are handled flat."""
+    cells = Set(name, range(count))
+    cells._named = False
+    return cells
+
+
+def checked_name(name: Any, what: str) -> str:
+    if not isinstance(name, str) or not name.strip():
+        raise ModelError(f"The name of a {what} is text, and it cannot be empty. Got {repr(name)[:60]}.")
+    return name
+
+
+def names(sets: Iterable[Set]) -> str:
+    return "(" + ", ".join(member.name for member in sets) + ")"
+
+
+def find_axis(sets: Sequence[Set], wanted: Set) -> int | None:
+    """Where a Set stands among others. One name for two lists of labels is an error."""
+    for axis, candidate in enumerate(sets):
+        if candidate == wanted:
+            return axis
+        if candidate.name == wanted.name and candidate._named and wanted._named:
+            odd = [label for label in wanted if label not in candidate]
+            odd += [label for label in candidate if label not in wanted]
+            detail = f"only one has {listing(map(repr, odd), 4)}" if odd else "their order differs"
+            raise ModelError(
+                f"Two different Sets are named {wanted.name!r}: {detail}. Use one Set, or a subset of it."
+            )
+    return None
+
+
+def checked_sets(sets: Sequence[Any], what: str) -> tuple[Set, ...]:
+    """The axes of a new array: Sets, each once."""
+    for axis, candidate in enumerate(sets):
+        if not isinstance(candidate, Set):
+            raise ModelError(
+                f"{what} is indexed by Sets, not by a {type(candidate).__name__}. "
+                "Write ok.Set('name', labels) first."
+            )
+        if axis and find_axis(sets[:axis], candidate) is not None:
+            raise ModelError(
+                f"{what} uses {candidate.name} on two axes. "
+                f"Make the second an alias: other = {candidate.name}.alias('other')."
+            )
+    return tuple(sets)
+
+
+def labels_at(sets: Sequence[Set], cell: int) -> tuple[Any, ...]:
+    """The labels of one cell of an array, with a Relation's member spread over its columns."""
+    found: tuple[Any, ...] = ()
+    for axis in reversed(sets):
+        cell, position = divmod(cell, len(axis))
+        label = axis.label_at(position)
+        found = (label if axis.arity > 1 else (label,)) + found
+    return found
+
+
+def cell_name(name: str, sets: Sequence[Set], cell: int) -> str:
+    return f"{name}[{','.join(map(str, labels_at(sets, cell)))}]" if sets else name
+
+
+def label_columns(sets: Sequence[Set], cells: np.ndarray) -> dict[str, list[Any]]:
+    """The labels of many cells, as a table with a column for each plain Set."""
+    table: dict[str, list[Any]] = {}
+    for axis, positions in zip(sets, np.unravel_index(cells, [len(s) for s in sets]) if sets else ()):
+        for heading, field in axis.fields().items():
+            unique = f"{axis.name}.{heading}" if heading in table else heading
+            table[unique] = Map(axis, field.target, field.codes[positions]).labels
+    return table
