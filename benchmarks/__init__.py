@@ -1,0 +1,1 @@
+"""optkit beside its peers. Run `python -m benchmarks` for the list of topics."""

@@ -1,0 +1,1 @@
+"""Formulations, solvers and instances, run side by side."""

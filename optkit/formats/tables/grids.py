@@ -1,0 +1,145 @@
+"""Files as grids of raw cells: delimited text, workbooks, JSON and TOML."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+import re
+import tomllib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from optkit.core.errors import InputError
+from optkit.core.files import read_bytes, read_text, suffix_of
+
+TEXT = (".csv", ".tsv", ".tab", ".txt")
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+DOCUMENTS = (".json", ".toml")
+SUFFIXES = TEXT + WORKBOOKS + DOCUMENTS
+
+
+@dataclass
+class Grid:
+    """One sheet's cells as they were saved. A blank is ''."""
+
+    name: str  # the sheet, the key, or the file's stem
+    place: str  # where it is, for messages
+    rows: list[list[Any]]
+    separator: str = ""  # of a text file
+    exact: bool = False  # whether the first row is known to be the header
+
+
+def read_grids(path: Path) -> list[Grid]:
+    suffix, stem = suffix_of(path), path.name.split(".")[0]
+    if suffix in WORKBOOKS:
+        return list(_workbook_grids(path, stem))
+    if suffix in DOCUMENTS:
+        return list(_document_grids(path, stem))
+    if suffix in TEXT:
+        return [_text_grid(path, stem)]
+    raise InputError(f"{path} is not a table. Save it as one of {', '.join(SUFFIXES)}.")
+
+
+def _text_grid(path: Path, stem: str) -> Grid:
+    text = read_text(path)
+    declared = re.match(r'"?sep=(.)"?\r?\n', text, re.IGNORECASE)  # Excel's hint
+    text = "\n" + text[declared.end() :] if declared else text
+    separator = declared[1] if declared else max("\t;|, ", key=lambda candidate: _agreement(text, candidate))
+    reader = _reader(text, separator)
+    try:
+        return Grid(stem, str(path), list(reader), separator)
+    except csv.Error as error:
+        raise InputError(f"{path}, line {reader.line_num}: {error}. Look for an unclosed quote.") from None
+
+
+def _reader(text: str, separator: str) -> Any:
+    lines = io.StringIO(text, newline="")
+    return csv.reader(
+        map(str.strip, lines) if separator == " " else lines, delimiter=separator, skipinitialspace=True
+    )
+
+
+def _agreement(text: str, separator: str) -> float:
+    """How many of the first lines a separator cuts into the same number of cells."""
+    try:
+        widths = [len(row) for row in islice(_reader(text[:100_000], separator), 200) if row]
+    except csv.Error:
+        return 0
+    agreeing = max(Counter(width for width in widths if width > 1).values(), default=0)
+    if separator == " ":  # names have spaces too, so spaces must fit every line and lose to any real mark
+        return 0.5 * (agreeing == len(widths) > 1)
+    return agreeing
+
+
+def _workbook_grids(path: Path, stem: str) -> Iterator[Grid]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            for name in book.sheet_names
+        }
+    except CalamineError as error:
+        raise InputError(
+            f"{path} cannot be opened as a workbook ({error}). Save it again as .xlsx."
+        ) from None
+    for name, rows in sheets.items():
+        yield Grid(stem if re.fullmatch(r"(?i)sheet ?\d*", name) else name, f"{path}, sheet {name}", rows)
+
+
+def _document_grids(path: Path, stem: str) -> Iterator[Grid]:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        for key, count in Counter(key for key, _ in pairs).items():
+            if count > 1:
+                raise InputError(f"{path} has the key {key!r} twice in one object. Keep one.")
+        return dict(pairs)
+
+    text = read_text(path)
+    try:
+        is_json = suffix_of(path) == ".json"
+        document = json.loads(text, object_pairs_hook=without_repeats) if is_json else tomllib.loads(text)
+    except ValueError as error:
+        raise InputError(f"{path} is not valid {suffix_of(path)[1:].upper()}: {error}.") from None
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply. A table is a list of rows.") from None
+    parts = document if isinstance(document, dict) else {stem: document}
+    settings = {
+        key: value for key, value in parts.items() if not isinstance(value, list | dict) and key != "about"
+    }
+    for key, value in ({"settings": settings} if settings else {}).items():
+        yield Grid(key, str(path), _rows_of(value), exact=True)
+    for key, value in parts.items():
+        if isinstance(value, list | dict):
+            yield Grid(key, f"{path}, table {key}", _rows_of(value), exact=True)
+
+
+def _rows_of(value: list[Any] | dict[str, Any]) -> list[list[Any]]:
+    """Records, rows, columns, or values by name, as rows under a header."""
+    items = list(value.values() if isinstance(value, dict) else value)
+    if isinstance(value, dict) and items and all(isinstance(item, dict) for item in items):
+        return _rows_of([{"name": key, **item} for key, item in value.items()])
+    if isinstance(value, dict) and items and all(isinstance(item, list) for item in items):
+        rows = [
+            list(value),
+            *([i[n] if n < len(i) else "" for i in items] for n in range(max(map(len, items)))),
+        ]
+    elif isinstance(value, dict):
+        rows = [["name", "value"], *map(list, value.items())]
+    elif all(isinstance(item, dict) for item in items):
+        headings = list({key: None for item in items for key in item})
+        rows = [headings, *([item.get(key) for key in headings] for item in items)]
+    else:
+        rows = items if all(isinstance(item, list) for item in items) else [["value"], *([i] for i in items)]
+    return [[_plain(cell) for cell in row] for row in rows]
+
+
+def _plain(cell: Any) -> Any:
+    if isinstance(cell, list):
+        return "; ".join(map(str, cell))
+    return "" if cell is None else str(cell) if isinstance(cell, dict) else cell

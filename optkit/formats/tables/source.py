@@ -1,0 +1,209 @@
+"""Source: the files and settings of one instance, as a family's reader sees them."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from optkit.core.errors import InputError, listing, suggestion
+from optkit.core.files import PathLike, suffix_of
+from optkit.formats.tables import cells
+from optkit.formats.tables.grids import SUFFIXES, Grid, read_grids
+from optkit.formats.tables.schema import Column, Schema, Setting
+from optkit.formats.tables.table import Table
+
+PROSE = {"about", "notes", "readme", "help"}  # sheets and files for people to read
+DECIMAL = Setting(
+    "decimal", str, None, "The decimal mark, where the numbers leave it open", ("point", "comma")
+)
+SETTINGS = Schema(
+    "settings",
+    "",
+    (Column("name", "", ("setting", "option", "parameter", "key")), Column("value", "")),
+    ("options", "parameters"),
+)
+
+
+class Source:
+    """An instance before it is read: files or folders, and settings that override those in them."""
+
+    def __init__(
+        self,
+        paths: Sequence[PathLike],
+        schemas: Sequence[Schema] = (),
+        settings: Sequence[Setting] = (),
+        given: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.paths = [file for path in map(Path, paths) for file in _files_in(path)]
+        self.schemas, self.given = schemas, dict(given or {})
+        self.declared = {cells.key(setting.name): setting for setting in (*settings, DECIMAL)}
+        self.taken: list[Table] = []
+        self._notes: list[str] = []
+        self._overrides = {self._declared(name, "--set").name: value for name, value in self.given.items()}
+
+    def file(self, *suffixes: str) -> Path | None:
+        """The instance's file in one of a family's own formats, such as `.tsp`, if it has one."""
+        return next((path for path in self.paths if suffix_of(path) in suffixes), None)
+
+    def setting(self, name: str) -> Any:
+        """A setting's value: from `--set`, or else from the instance, or else its default."""
+        setting = self.declared[cells.key(name)]
+        if name in self._overrides:
+            return setting.parse(self._overrides[name], "--set")
+        return setting.parse(*self._stored[name]) if name in self._stored else setting.default
+
+    def note(self, text: str) -> None:
+        """Tell the user about a choice that the reader made."""
+        self._notes.append(text)
+
+    @property
+    def notes(self) -> list[str]:
+        """Choices that were made while reading, and what was left unread."""
+        unread = [f"{table.place} is not used." for table in self.remaining] if self.taken else []
+        return list(
+            dict.fromkeys([*self._notes, *(note for table in self.taken for note in table.notes), *unread])
+        )
+
+    @property
+    def remaining(self) -> list[Table]:
+        """The tables that have not been taken yet."""
+        return [table for table in self._tables if table not in self.taken]
+
+    def table(self, schema: Schema) -> Table:
+        """The table for a schema, with its columns matched to the schema's."""
+        table = self.optional(schema)
+        if table is None and len(spare := self._unnamed(schema)) == 1:
+            table = self.take(spare[0], schema)
+        if table is None:
+            columns = listing(column.name for column in schema.columns if column.required)
+            found = listing(each.place for each in self._tables) or "no table"
+            raise InputError(
+                f"The instance needs a sheet or file named {schema.name!r}"
+                f"{' with the columns ' + columns if columns else ''}. Found: {found}."
+            )
+        if not len(table):
+            raise InputError(f"{table.place} has no rows under its header.")
+        return table
+
+    def optional(self, schema: Schema) -> Table | None:
+        """The table for a schema, if one has its name or its headings."""
+        required = [column for column in schema.columns if column.required]
+        found = [table for table in self.remaining if cells.key(table.name) in schema.keys]
+        if not found and required:
+            found = [t for t in self._unnamed(schema) if all(_matches(t, column) for column in required)]
+        if len(found) > 1:
+            fitting = [table for table in found if all(_matches(table, column) for column in required)]
+            if len(fitting) != 1:
+                places = " and ".join(table.place for table in found[:2])
+                raise InputError(
+                    f"Both {places} could be the {schema.name} table. Name one {schema.name!r}, and the other not."
+                )
+            found = fitting
+        return self.take(found[0], schema) if found else None
+
+    def take(self, table: Table, schema: Schema) -> Table:
+        """Read a table as this schema's: give its columns their roles, and refuse what is missing."""
+        for column in schema.columns:
+            found = [heading for heading in _matches(table, column) if heading not in table.roles.values()]
+            if len(found) > 1 and _bare(found[0]) == _bare(found[1]):
+                raise table.error(
+                    -1, found[1], f"{found[0]!r} is already the {column.name} column. Keep one."
+                )
+            if found:
+                table.roles[column.name] = found[0]
+        for column in schema.columns:
+            if column.name not in table.roles:
+                _refuse_if_needed_or_misspelt(table, column)
+        if table.others and not schema.others:
+            table.notes.append(f"{table.place}: not used: {listing(map(repr, table.others))}.")
+        self.taken.append(table)
+        return table
+
+    def _unnamed(self, schema: Schema) -> list[Table]:
+        """The tables left that are not named as another of the family's."""
+        reserved = {key for other in self.schemas if other is not schema for key in other.keys}
+        return [table for table in self.remaining if cells.key(table.name) not in reserved]
+
+    @cached_property
+    def _grids(self) -> list[Grid]:
+        tabular = [path for path in self.paths if suffix_of(path) in SUFFIXES] or self.paths
+        return [grid for path in tabular for grid in read_grids(path) if cells.key(grid.name) not in PROSE]
+
+    @cached_property
+    def _tables(self) -> list[Table]:
+        known = {key for schema in self.schemas for column in schema.columns for key in column.keys}
+        decimal = {"point": ".", "comma": ",", None: None}[self.setting("decimal")]
+        tables = [
+            Table(grid, known, decimal) for grid in self._grids if cells.key(grid.name) not in SETTINGS.keys
+        ]
+        return [table for table in tables if table.headings]
+
+    @cached_property
+    def _stored(self) -> dict[str, tuple[Any, str]]:
+        """The values in the instance's settings table, each with its cell."""
+        stored: dict[str, tuple[Any, str]] = {}
+        if not any(suffix_of(path) in SUFFIXES for path in self.paths):
+            return stored
+        for grid in self._grids:
+            if cells.key(grid.name) in SETTINGS.keys:
+                table = Table(grid, [key for column in SETTINGS.columns for key in column.keys])
+                name, value = (next(iter(_matches(table, column)), None) for column in SETTINGS.columns)
+                if name is None or value is None:
+                    raise InputError(f"{table.place} needs the headings 'name' and 'value'.")
+                for row, (label, cell) in enumerate(zip(table.labels(name), table.raw(value))):
+                    setting = self._declared(label, table.cell(row, name))
+                    if setting.name in stored:
+                        raise table.error(
+                            row, name, f"{label} is also set in {stored[setting.name][1]}. Keep one."
+                        )
+                    if cells.label(cell):
+                        stored[setting.name] = cell, table.cell(row, value)
+        return stored
+
+    def _declared(self, name: str, where: str) -> Setting:
+        if cells.key(name) not in self.declared:
+            known = [setting.name for setting in self.declared.values()]
+            raise InputError(f"{where}: there is no setting {name!r}. {suggestion(name, known)}")
+        return self.declared[cells.key(name)]
+
+
+def _files_in(path: Path) -> list[Path]:
+    if not path.is_dir():
+        if not path.exists():
+            raise InputError(f"There is no file {path}.")
+        return [path]
+    files = [file for file in sorted(path.iterdir()) if file.is_file() and file.name[0] not in ".~"]
+    return [file for file in files if cells.key(file.name.split(".")[0]) not in PROSE]
+
+
+def _bare(heading: str) -> str:
+    """A heading's key without a unit in brackets: `Cost ($)` is `cost`."""
+    return cells.key(re.sub(r"\(.*\)|\[.*\]", "", heading))
+
+
+def _matches(table: Table, column: Column) -> list[str]:
+    """The headings that could be this column, best first."""
+    return [
+        heading
+        for key in column.keys
+        for heading in table.headings
+        if key in (cells.key(heading), _bare(heading))
+    ]
+
+
+def _refuse_if_needed_or_misspelt(table: Table, column: Column) -> None:
+    """A misspelt optional column would otherwise fall back to its default without a word."""
+    for heading in table.others:
+        if difflib.get_close_matches(_bare(heading), column.keys, 1, 0.85):
+            raise table.error(
+                -1, heading, f"{heading!r} is not a known column. Did you mean {column.name!r}?"
+            )
+    if column.required:
+        raise InputError(
+            f"{table.place} needs a column {column.name!r}: {column.about[:1].lower()}{column.about[1:]}. "
+            f"Its headings are {listing(map(repr, table.headings))}."
+        )

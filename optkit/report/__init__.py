@@ -1,0 +1,1 @@
+"""Answers shown as text, JSON, workbooks, pictures and pages."""

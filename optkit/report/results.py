@@ -1,0 +1,40 @@
+"""The View of any Result, whatever model it came from."""
+
+import numpy as np
+
+from optkit.algebra.data import Data
+from optkit.algebra.result import Result
+from optkit.algebra.sets import label_columns
+from optkit.report.view import Listing, View
+
+
+def data_listing(title: str, nonzero: bool = False, **columns: Data) -> Listing:
+    """Arrays over the same Sets as a table, optionally only where the first is not zero."""
+    first = next(iter(columns.values()))
+    cells = np.flatnonzero(np.abs(first.values) > 1e-9) if nonzero else np.arange(first.size)
+    numbers = {
+        name.replace("_", " "): each.to_numpy(*first.sets).ravel()[cells] for name, each in columns.items()
+    }
+    labels = {
+        f"{h} " if h in numbers else h: column for h, column in label_columns(first.sets, cells).items()
+    }
+    return Listing(title, {**labels, **numbers})
+
+
+def variable_listings(result: Result, nonzero: bool = False) -> list[Listing]:
+    """A table for each array variable, and one for all the scalars."""
+    values = result.values if result.has_solution else {}
+    scalars = {k: v for k, v in values.items() if not isinstance(v, Data) and (abs(v) > 1e-9 or not nonzero)}
+    arrays = [
+        data_listing(name, nonzero, value=value) for name, value in values.items() if isinstance(value, Data)
+    ]
+    return [Listing("variables", {"variable": list(scalars), "value": list(scalars.values())})] * bool(
+        scalars
+    ) + arrays
+
+
+def plain_view(result: Result) -> View:
+    """The values of a model that has no family to show them."""
+    zeros = np.count_nonzero(np.abs(result.x[: result.compiled.user_columns]) <= 1e-9)
+    notes = [f"Not shown: {zeros:,} at zero."] * bool(zeros)
+    return View(result.compiled.model.name, tables=variable_listings(result, nonzero=True), notes=notes)
