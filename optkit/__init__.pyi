@@ -37,6 +37,7 @@ from .core.errors import UnsupportedError as UnsupportedError
 from .core.errors import suggestion as suggestion
 from .core.problem import Problem as Problem
 from .core.solution import Solution as Solution
+from .formats.reading import read as read
 from .formats.tables.schema import Column as Column
 from .formats.tables.schema import Schema as Schema
 from .formats.tables.schema import Setting as Setting

@@ -1,0 +1,116 @@
+"""SCIP, through PySCIPOpt: branch and cut for every kind of problem, with lazy rows by callback."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from optkit.core.problem import FEATURES, Problem
+from optkit.core.solution import Solution, Status
+from optkit.solvers.adapting import interrupting, unknown_option
+from optkit.solvers.contract import Options, Solver
+
+STATUSES: dict[str, Status] = {
+    "optimal": "optimal",
+    "gaplimit": "optimal",
+    "infeasible": "infeasible",
+    "unbounded": "unbounded",
+    "inforunbd": "infeasible_or_unbounded",
+}
+LIMITS = {
+    "timelimit": "time limit",
+    "userinterrupt": "interrupt",
+    "nodelimit": "node limit",
+    "totalnodelimit": "node limit",
+    "stallnodelimit": "node limit",
+    "memlimit": "memory limit",
+    "sollimit": "solution limit",
+    "bestsollimit": "solution limit",
+    "restartlimit": "restart limit",
+    "primallimit": "objective target",
+    "duallimit": "objective bound",
+}
+# SCIP's duals are silently zero unless its LP is the problem as given.
+KEEP_DUALS = {"propagating/maxrounds": 0, "propagating/maxroundsroot": 0, "misc/scaleobj": False}
+# Reductions that drop solutions are safe only when SCIP can see every row.
+KEEP_SOLUTIONS = {
+    "misc/allowstrongdualreds": False,
+    "misc/usesymmetry": 0,
+    "constraints/components/maxprerounds": 0,
+    "constraints/components/propfreq": -1,
+}
+STRICT = {"numerics/feastol": 1e-9, "numerics/sumepsilon": 1e-9, "numerics/epsilon": 1e-12}
+
+
+def solve(problem: Problem, options: Options) -> Solution:
+    from optkit.solvers.scip_model import ScipModel
+
+    loaded = ScipModel(problem)
+    try:
+        priced = problem.features == {"continuous"} and not options.lazy
+        _configure(loaded.model, problem, options, priced)
+        if options.start is not None and not priced:
+            loaded.start_from(options.start)
+        if options.lazy:
+            loaded.enforce(options.lazy, options.lazy_fractional)
+        loaded.report_to(options.report)
+        with interrupting(options, loaded.model.interruptSolve):
+            loaded.optimize()
+        return _read(loaded, options, priced)
+    finally:
+        loaded.model.free()
+
+
+def _configure(model: Any, problem: Problem, options: Options, priced: bool) -> None:
+    from pyscipopt import SCIP_PARAMSETTING
+
+    gap = 1e-8 if problem.is_convex else options.gap
+    settings: dict[str, Any] = {
+        "misc/catchctrlc": False,
+        "limits/time": min(options.time_limit, 1e20),
+        "limits/gap": gap,
+        "limits/absgap": min(gap, 1e-7),
+        "randomization/randomseedshift": options.seed or 0,
+    }
+    if problem.Q is not None or problem.cones or problem.products is not None:
+        settings["numerics/feastol"] = 1e-7  # what a curved row is allowed to miss adds up in the objective
+    if priced:
+        model.setPresolve(SCIP_PARAMSETTING.OFF)
+        model.setHeuristics(SCIP_PARAMSETTING.OFF)
+        settings |= KEEP_DUALS
+    settings |= (KEEP_SOLUTIONS if options.lazy else {}) | (STRICT if options.strict else {})
+    for name, value in {**settings, **options.native}.items():
+        try:
+            model.setParam(name, value)
+        except (KeyError, ValueError, TypeError, OverflowError):
+            raise unknown_option("SCIP", name, value) from None
+    model.hideOutput("display/verblevel" not in options.native)
+
+
+def _read(loaded: Any, options: Options, priced: bool) -> Solution:
+    model, name = loaded.model, loaded.model.getStatus()
+    status = STATUSES.get(name, "error")
+    if name in LIMITS:
+        status = "feasible" if model.getNSols() else "no_solution"
+    if status == "error":
+        return Solution("error", message=f"SCIP ended with {name}.")
+    if status not in ("optimal", "feasible", "no_solution"):
+        return Solution(status)
+    limit = (options.limit_reached or LIMITS[name]) if name in LIMITS else None
+    search = {"bound": loaded.bound(), "nodes": None if priced else model.getNTotalNodes(), "limit": limit}
+    if status == "no_solution":
+        return Solution(status, **search)
+    duals = np.array(loaded.duals()) if priced and status == "optimal" else None
+    return Solution(status, loaded.values(model.getBestSol()), model.getPrimalbound(), duals=duals, **search)
+
+
+SOLVER = Solver(
+    name="scip",
+    summary="Branch and cut, also for curved and non-convex problems",
+    solve=solve,
+    accepts=frozenset(FEATURES),
+    honours=frozenset({"time_limit", "gap", "threads", "seed", "start", "native", "lazy"}),
+    duals=True,
+    module="pyscipopt",
+)
