@@ -94,8 +94,12 @@ class Array:
                 sets, picks = gather_plan(self.sets, keys)
                 return self._gather(sized(sets), picks)
             cell = cell * size + key
-        self._indexes = tuple(member.index for member in self.sets)
+        self._expect_cells()
         return self._cell(cell)
+
+    def _expect_cells(self) -> None:
+        """One cell was asked for by its labels, so get ready for a loop over many."""
+        self._indexes = tuple(member.index for member in self.sets)
 
     def __iter__(self) -> Iterator[Any]:
         """The cells, never the labels, so that `sum(x)` is `x.sum()`."""

@@ -106,17 +106,16 @@ class Compiled:
         return positions
 
     def _axes(self, problem: Problem) -> tuple[Axis, ...]:
-        blocks = [
-            each.block
-            for each in self.draft.variables.values()
-            if each.block.sets and not each.block.itemized
-        ]
         spans: dict[Set, list[Span]] = {}
-        for block in blocks:
-            if block.stop == block.start:
+        for block in self.draft.columns.blocks:
+            if not block.sets or block.itemized or block.stop == block.start:
                 continue
             start = block.start if self.numbers is None else int(self._by_number[block.start])
+            if self.numbers is not None and (self._by_number[block.start : block.stop] < 0).any():
+                continue
             for axis, member in enumerate(block.sets):
+                if not problem.integers and member.probability is None and type(member) is Set:
+                    continue
                 for field in member.fields().values():
                     if field.target._named and (problem.integers or field.target.probability is not None):
                         span = Span(start, block.shape, along(field.codes, axis, len(block.sets)))

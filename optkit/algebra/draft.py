@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +16,7 @@ from optkit.algebra.data import NUMBER, Data
 from optkit.algebra.expression import Expression
 from optkit.algebra.intake import data
 from optkit.algebra.rows import Added, ArrayRows, Group, LoopRows, default_name
-from optkit.algebra.scalar import Scalar
+from optkit.algebra.scalar import Scalar, blank
 from optkit.algebra.sets import names
 from optkit.core.errors import ModelError
 from optkit.core.problem import Problem
@@ -60,7 +59,7 @@ class Draft:
     def copy(self) -> Draft:
         self.loop = None
         twin = Draft.__new__(Draft)
-        twin.__dict__ = {k: copy(v) if type(v) in (list, dict) else v for k, v in vars(self).items()}
+        twin.__dict__ = {k: v.copy() if type(v) in (list, dict) else v for k, v in vars(self).items()}
         return twin
 
     def declare(self, name: str, sets: Sets, lower: Any, upper: Any, integer: Any, **details: Any) -> Any:
@@ -88,7 +87,10 @@ class Draft:
             if name is not None:
                 loop.given_names[row] = name
             self.rows = row + 1
-            return Added(loop.serial, row, (), name)
+            added = blank(Added)
+            added.group, added.start = loop.serial, row
+            added.sets, added.name = (), name
+            return added
         block = Block(name or default_name(row), body.sets, row, itemized, source=self.source)
         self.groups.append(ArrayRows(block, constraint))
         self.rows, self.loop = block.stop, None
@@ -139,7 +141,13 @@ class Draft:
 def _compressed(
     row: np.ndarray, column: np.ndarray, value: np.ndarray, shape: tuple[int, int]
 ) -> sp.csc_array:
-    matrix = sp.csc_array((value, (row, column)), shape=shape)
+    if len(value) > 500:
+        matrix = sp.csc_array((value, (row, column)), shape=shape)
+    else:  # scipy's conversion checks its input three times, which costs more than a tiny LP's solve
+        order, starts = column.argsort(kind="stable"), np.zeros(shape[1] + 1, row.dtype)
+        np.bincount(column, minlength=shape[1]).cumsum(out=starts[1:])
+        matrix = sp.csc_array((value[order], row[order], starts), shape=shape)
+        matrix.sum_duplicates()
     if not matrix.data.all():
         matrix.eliminate_zeros()
     return matrix

@@ -17,7 +17,7 @@ from optkit.algebra.constraint import Comparable, Constraint
 from optkit.algebra.data import Data, SparseData, as_operand
 from optkit.algebra.display import expression_text
 from optkit.algebra.indexing import Picks, along, flatten
-from optkit.algebra.scalar import Scalar
+from optkit.algebra.scalar import Scalar, blank
 from optkit.algebra.sets import Set, cell_name, find_axis, plain_cells
 from optkit.core.errors import ModelError
 
@@ -32,6 +32,7 @@ class Expression(Array, Comparable):
         self, owner: Columns, sets: Sets, chunks: tuple[Chunk, ...], constant: np.ndarray | None = None
     ) -> None:
         self.owner, self.sets, self.shape, self.chunks = owner, sets, tuple(map(len, sets)), chunks
+        self._direct: tuple[Any, ...] | None = None
         self.constant = np.zeros((1,) * len(sets)) if constant is None else constant  # broadcastable to shape
 
     @classmethod
@@ -75,6 +76,37 @@ class Expression(Array, Comparable):
 
     def as_array(self) -> Expression:
         return self
+
+    def __getitem__(self, index: Any) -> Any:
+        """`x["milk"]`, `x["a", :]`, `x[subset]`, `x[arcs.tail]` or `x[alias]`. A number is a label too."""
+        # A variable's cell by one or two labels is the hottest path of a model written in loops.
+        if self._direct is None:
+            return super().__getitem__(index)
+        start, first, second, width = self._direct
+        try:
+            if second is None:
+                column = start + (index if type(index) is int and 0 <= index < width else first[index])
+            elif type(index) is tuple:
+                row, place = index
+                column = start + first[row] * width + second[place]
+            else:
+                raise KeyError
+        except (KeyError, TypeError, ValueError):
+            return super().__getitem__(index)
+        one = blank(Scalar)
+        one.owner = self.owner
+        one.terms = [column, 1.0]
+        one.size = 2
+        one.constant = 0.0
+        return one
+
+    def _expect_cells(self) -> None:
+        super()._expect_cells()
+        if self.block is not None and len(self.sets) == 2:
+            self._direct = self.block.start, *self._indexes, self.shape[1]
+        elif self.block is not None and len(self.sets) == 1:
+            is_range = self.sets[0].labels == range(self.size)  # so that a label is its own position
+            self._direct = self.block.start, *self._indexes, None, self.size * is_range
 
     def _cell(self, cell: int) -> Scalar:
         if self.block is not None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable, Iterable, Mapping
-from copy import copy
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from optkit.algebra.expression import Expression
 from optkit.algebra.lookup import columns_of, find_rows, find_variable
 from optkit.algebra.result import Result
 from optkit.algebra.rows import Added
+from optkit.algebra.scalar import Scalar
 from optkit.algebra.sets import Set, checked_name, checked_sets, names
 from optkit.algebra.solving import make_options, solve_compiled
 from optkit.core.errors import ModelError
@@ -36,6 +36,7 @@ class Model:
         self.name = checked_name(name, "Model")
         self.draft = Draft()
         self.lazy_rules: tuple[tuple[Callable[[Result], Any], bool], ...] = ()
+        self.first_solution: Any = None
         self.memory: dict[str, Any] = {}  # a basis or a last solution, which the next solve starts from
 
     def var(self, name: str, *sets: Set, lb: Any = None, ub: Any = None) -> Any:
@@ -67,12 +68,11 @@ class Model:
             return draft.add(constraint, None)
         if name is not None and checked_name(name, "constraint") in draft.named:
             raise ModelError(f"The model already has a constraint named {name!r}. Give each its own name.")
-        if isinstance(constraint, bool | np.bool_) or (
-            isinstance(constraint, Data) and constraint.values.dtype == bool
-        ):
-            # A comparison without variables, such as sum([]) <= 3, is a row that always or never holds.
-            nothing = Expression(draft.columns, getattr(constraint, "sets", ()), ())
-            constraint = nothing >= 1 - constraint
+        # A comparison without variables, such as sum([]) <= 3, is a row that always or never holds.
+        if isinstance(constraint, bool | np.bool_):
+            constraint = Scalar(draft.columns, [], 0, 0.0) >= 1 - constraint
+        elif isinstance(constraint, Data) and constraint.values.dtype == bool:
+            constraint = Expression(draft.columns, constraint.sets, ()) >= 1 - constraint
         if isinstance(constraint, Constraint):
             added = draft.add(constraint, name)
         elif isinstance(constraint, Rule):
@@ -102,6 +102,10 @@ class Model:
         that the candidate breaks. With `fractional`, it may also be shown points that are not yet whole.
         """
         self.lazy_rules += ((find_broken, fractional),)
+
+    def start_from(self, values: Mapping[Any, Any] | Callable[[], Mapping[Any, Any]]) -> None:
+        """Give a MIP a first solution, by variable. A function is called only if a solve needs it."""
+        self.first_solution = values
 
     def minimize(self, objective: Any) -> None:
         """Set the objective, in place of any earlier one."""
@@ -190,8 +194,8 @@ class Model:
 
     def copy(self) -> Model:
         """A model to change separately. This model's variables and handles work in it too."""
-        twin = copy(self)
-        twin.draft = self.draft.copy()
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), draft=self.draft.copy(), memory={})
         return twin
 
     def __getstate__(self) -> dict[str, Any]:

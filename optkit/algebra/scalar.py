@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from math import inf
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,34 @@ from optkit.algebra.display import expression_text
 
 if TYPE_CHECKING:
     from optkit.algebra.expression import Expression
+
+
+# Calling __init__ would double the cost of the operators that loops run millions of times.
+blank = object.__new__
+
+
+def _comparison(below: bool, above: bool) -> Callable[[Scalar, Any], Constraint]:
+    def compare(self: Scalar, other: Any) -> Constraint:
+        if type(other) is Scalar:
+            side = other.constant
+            if other.size == 2 and other.owner is self.owner:
+                body = blank(Scalar)
+                body.owner, body.size, body.constant = self.owner, self.size + 2, self.constant
+                body.terms = terms = self.terms[: self.size]
+                terms += other.terms[0], -other.terms[1]
+            else:
+                body = self - Scalar(other.owner, other.terms, other.size, 0.0)
+        elif isinstance(other, NUMBER):
+            body, side = self, float(other)
+        else:
+            return self.as_array()._compared(other, below, above)
+        constraint = blank(Constraint)
+        constraint.body = body
+        constraint.lower = side if above else -inf
+        constraint.upper = side if below else inf
+        return constraint
+
+    return compare
 
 
 class Scalar(Comparable):
@@ -50,36 +79,45 @@ class Scalar(Comparable):
 
     def __add__(self, other: Any) -> Any:
         if type(other) is not Scalar:
+            if type(other) is int and other == 0:  # how sum() starts
+                return self
             if isinstance(other, NUMBER):
                 return Scalar(self.owner, self.terms, self.size, self.constant + float(other))
             return self.as_array() + other
-        owner = self.owner
-        if other.owner is not owner:
-            owner = owner.shared_with(other.owner)
+        total = blank(Scalar)
+        total.owner = self.owner if other.owner is self.owner else self.owner.shared_with(other.owner)
+        total.constant = self.constant + other.constant
         terms, size, count = self.terms, self.size, other.size
-        more = other.terms if len(other.terms) == count else other.terms[:count]
         if count > 64 and 4 * count >= size:
-            terms = _merged(terms[:size] + more[:count])  # or `e = e + e` would double for ever
-            return Scalar(owner, terms, len(terms), self.constant + other.constant)
+            terms = _merged(terms[:size] + other.terms[:count])  # or `e = e + e` would double for ever
+            total.terms, total.size = terms, len(terms)
+            return total
+        total.size = length = size + count
         if len(terms) == size:
-            terms += more
-            if len(terms) == size + count:  # or else another thread came between
-                return Scalar(owner, terms, size + count, self.constant + other.constant)
-        return Scalar(owner, terms[:size] + more[:count], size + count, self.constant + other.constant)
+            terms += other.terms if len(other.terms) == count else other.terms[:count]
+            if len(terms) == length:  # or else another thread came between
+                total.terms = terms
+                return total
+        total.terms = terms[:size] + other.terms[:count]
+        return total
 
     __radd__ = __add__
 
     def __mul__(self, factor: Any) -> Any:
         if type(factor) is not float:
-            if not isinstance(factor, NUMBER):
-                return self.as_array() * (self.as_array() if factor is self else factor)
+            if type(factor) is not int and not isinstance(factor, NUMBER):
+                return self.as_array() * factor
             factor = float(factor)
-        terms = self.terms[: self.size]
-        if len(terms) == 2:
-            terms[1] *= factor
+        product = blank(Scalar)
+        product.owner = self.owner
+        product.size, terms = self.size, self.terms
+        product.constant = self.constant and self.constant * factor
+        if self.size == 2:
+            product.terms = [terms[0], terms[1] * factor]
         else:
+            product.terms = terms = terms[: self.size]
             terms[1::2] = [coefficient * factor for coefficient in terms[1::2]]
-        return Scalar(self.owner, terms, self.size, self.constant and self.constant * factor)
+        return product
 
     __rmul__ = __mul__
 
@@ -97,28 +135,9 @@ class Scalar(Comparable):
     def __truediv__(self, other: Any) -> Any:
         return self * (1.0 / float(other)) if isinstance(other, NUMBER) and other else self.as_array() / other
 
-    def _compared(self, other: Any, below: bool, above: bool) -> Constraint:
-        if type(other) is Scalar:
-            if other.size == 2 and other.owner is self.owner:
-                terms = self.terms[: self.size]
-                terms += other.terms[0], -other.terms[1]
-                body = Scalar(self.owner, terms, self.size + 2, self.constant - other.constant)
-            else:
-                body = self - other
-            return Constraint(body, 0.0 if above else -inf, 0.0 if below else inf)
-        if isinstance(other, NUMBER):
-            side = float(other)
-            return Constraint(self, side if above else -inf, side if below else inf)
-        return self.as_array()._compared(other, below, above)
-
-    def __le__(self, other: Any) -> Constraint:
-        return self._compared(other, True, False)
-
-    def __ge__(self, other: Any) -> Constraint:
-        return self._compared(other, False, True)
-
-    def __eq__(self, other: Any) -> Constraint:  # type: ignore[override]
-        return self._compared(other, True, True)
+    __le__ = _comparison(below=True, above=False)
+    __ge__ = _comparison(below=False, above=True)
+    __eq__ = _comparison(below=True, above=True)  # type: ignore[assignment]
 
     def expand(self, *sets: Any) -> Expression:
         """The expression repeated over Sets."""

@@ -70,6 +70,8 @@ def solve_compiled(
         options = replace(options, start=point_of(compiled, start))
     elif problem.integers and last is not None and len(last) == problem.columns:
         options = replace(options, start=last)
+    elif problem.integers and (first := compiled.model.first_solution) is not None:
+        options = replace(options, start=point_of(compiled, first() if callable(first) else first))
     failures: list[Exception] = []
     if lazy_rules:
         fractional = all(flag for _, flag in lazy_rules)

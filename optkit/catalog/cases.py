@@ -41,6 +41,8 @@ class Case:
                 if is_plain or self.family is None
                 else self.family.view(self.instance, result)
             )
+        elif self.family is not None and self.family.diagnose is not None:
+            view = View(self.name, self.family.diagnose(self.instance, result))
         relaxed = [
             "This is the relaxation: integer variables may be fractional."
         ] * result.compiled.is_relaxed

@@ -44,6 +44,8 @@ class Family(Generic[Instance]):
     scores: Callable[[Instance, Result], Mapping[str, Any]] | None = None
     # Sentences for `explain` about a result with prices, in the family's own terms.
     prices: Callable[[Instance, Result], Sequence[str]] | None = None
+    # Sentences about a result that has no solution, such as the negative cycle that a graph holds.
+    diagnose: Callable[[Instance, Result], Sequence[str]] | None = None
     # Where in the input a row or a bound comes from, given its name and "lower" or "upper".
     locate: Callable[[Instance, str, str], str | None] | None = None
 

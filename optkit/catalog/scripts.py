@@ -46,11 +46,17 @@ def load_script(path: Path, settings: Mapping[str, Any]) -> Model | Family[Any]:
     )
     if len(chosen) > 1 and not set(MODEL_NAMES) & set(models):
         raise InputError(f"{path} defines several models ({listing(models)}). Name the one to solve `model`.")
-    if not chosen or not (kind := _kind_of(chosen[0])):
+    if not chosen or (model := as_model(chosen[0])) is None:
         raise InputError(
             f"{path} defines no model. Write model = ok.Model(...), or a build() that returns one."
         )
-    return chosen[0] if kind == "optkit" else getattr(optkit, f"from_{kind}")(chosen[0])
+    return model
+
+
+def as_model(value: Any) -> Model | None:
+    """Our own, Pyomo's or PuLP's model as a Model, and None for anything else."""
+    kind = _kind_of(value)
+    return None if kind is None else value if kind == "optkit" else getattr(optkit, f"from_{kind}")(value)
 
 
 def _kind_of(value: Any) -> str | None:

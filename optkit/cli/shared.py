@@ -132,8 +132,13 @@ def show(view: View) -> None:
     print(as_text(view).encode(encoding, "backslashreplace").decode(encoding))
 
 
-def deliver(arguments: Namespace, view: Callable[[], View], record: Callable[[], Any]) -> None:
-    """Print the answer, and write it to each `--out`. Only the forms that are needed get made."""
+def deliver(
+    arguments: Namespace,
+    view: Callable[[], View],
+    record: Callable[[], Any],
+    saved: Callable[[], View] | None = None,
+) -> None:
+    """Print the answer and write each `--out`, from `saved` if files show more. Only what is needed is made."""
     from functools import cache
 
     view, record = cache(view), cache(record)
@@ -146,5 +151,5 @@ def deliver(arguments: Namespace, view: Callable[[], View], record: Callable[[],
     for target in arguments.out:
         from optkit.report.saving import save
 
-        save(target, view(), record)
+        save(target, (saved or view)(), record)
         print(f"Wrote {target}.", file=sys.stderr)
