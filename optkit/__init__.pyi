@@ -43,6 +43,7 @@ from .formats.tables.schema import Schema as Schema
 from .formats.tables.schema import Setting as Setting
 from .formats.tables.source import Source as Source
 from .formats.tables.table import Table as Table
+from .formats.writing import write as write
 from .report.view import Listing as Listing
 from .report.view import Picture as Picture
 from .report.view import View as View

@@ -15,6 +15,7 @@ from optkit.catalog.family import Family
 from optkit.catalog.registry import built_in_names, family
 from optkit.core.errors import InputError
 from optkit.core.files import PathLike, suffix_of
+from optkit.report.charts import model_pictures, search_pictures
 from optkit.report.results import plain_view, variable_listings
 from optkit.report.view import View
 
@@ -32,7 +33,7 @@ class Case:
 
     def view(self, result: Result) -> View:
         """The answer as its family shows it, under the status line."""
-        view = View(self.name)
+        view = View(self.name, pictures=[] if result.has_solution else model_pictures(result))
         if result.has_solution:
             # A family shows whole plans, which a relaxation's fractions are not.
             is_plain = self.family is None or result.compiled.is_relaxed
@@ -50,6 +51,7 @@ class Case:
             view,
             title=f"{self.name}: {headline(result)}",
             lines=[*filter(None, [result.message]), *relaxed, *view.lines],
+            pictures=[*view.pictures, *search_pictures(result)],
             notes=[*view.notes, *self.notes],
             appendix=partial(variable_listings, result),
         )

@@ -47,7 +47,7 @@ def family_view(family: Family[Any]) -> View:
         {
             "setting": s.name,
             "default": s.default,
-            "meaning": s.about + (f": {', '.join(s.choices)}" if s.choices else ""),
+            "meaning": s.description,
         }
         for s in family.settings
     ]

@@ -248,7 +248,7 @@ def _limits_across(
     source: ok.Source, table: ok.Table, columns: ok.Set, needs: list[str], whole: str = ""
 ) -> Limits:
     """Limits from rows that have the nutrients as columns. `whole` is the side of a row with no label."""
-    headings = [h for h in table.others if h in columns or (table.is_numeric(h) and not table.roles)]
+    headings = [h for h in table.others if h in columns or (table.has_numbers(h) and table.is_numeric(h))]
     texts = [h for h in table.headings if h not in headings]
     # A row with no numbers in it gives units or a remark.
     table = table.rows(

@@ -1,10 +1,13 @@
 """The View of any Result, whatever model it came from."""
 
+from functools import partial
+
 import numpy as np
 
 from optkit.algebra.data import Data
 from optkit.algebra.result import Result
 from optkit.algebra.sets import label_columns
+from optkit.report.charts import model_pictures
 from optkit.report.view import Listing, View
 
 
@@ -37,4 +40,12 @@ def plain_view(result: Result) -> View:
     """The values of a model that has no family to show them."""
     zeros = np.count_nonzero(np.abs(result.x[: result.compiled.user_columns]) <= 1e-9)
     notes = [f"Not shown: {zeros:,} at zero."] * bool(zeros)
-    return View(result.compiled.model.name, tables=variable_listings(result, nonzero=True), notes=notes)
+    tables = variable_listings(result, nonzero=True)
+    return View(
+        result.compiled.model.name, (), tables, model_pictures(result), notes, flat=partial(_flat, result)
+    )
+
+
+def _flat(result: Result) -> Listing:
+    count = result.compiled.user_columns
+    return Listing("values", {"variable": result.compiled.column_names()[:count], "value": result.x[:count]})

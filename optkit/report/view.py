@@ -41,6 +41,7 @@ class View:
     notes: Sequence[str] = ()
     # Full detail for files, such as every variable and row. The terminal never asks for it.
     appendix: Callable[[], Sequence[Listing]] = field(default=tuple)
+    flat: Callable[[], Listing] | None = None  # the one table for a CSV file, if that is not the first
 
 
 def shown(value: Any) -> str:

@@ -5,8 +5,10 @@ from collections.abc import Iterable
 from datetime import datetime, time
 from typing import Any
 
-BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
-DECORATION = re.compile(r"[$€£¥\s'\u2019]|^(?:USD|EUR|GBP)|(?:USD|EUR|GBP)$")
+BLANKS = {"", "-", "\u2013", "\u2014", "na", "n/a", "nan", "null", "none"}
+# Currency, padding, and spaces or apostrophes between groups of three digits.
+DECORATION = re.compile(r"\s*(?:[$€£¥]|USD|EUR|GBP)\s*|(?<=\d)[\s'\u2019](?=\d{3}(?!\d))|\s(?=%)|^'")
+PLAIN = re.compile(r"-?\d+\.?\d*")
 AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # a decimal, or a thousand and something
 SPELLINGS = {
     decimal: re.compile(
@@ -39,6 +41,8 @@ def is_blank(cell: Any) -> bool:
 def _digits(text: str) -> tuple[str, float]:
     """A number's text without currency, spaces, brackets or a percent sign, and the factor those stood for."""
     text, factor = DECORATION.sub("", text.strip().replace("\u2212", "-")), 1.0
+    if text.endswith("-") and text[:1].isdigit():
+        text, factor = text[:-1], -1.0
     if text.startswith("(") and text.endswith(")"):
         text, factor = text[1:-1], -1.0
     return (text[:-1], factor / 100) if text.endswith("%") else (text, factor)
@@ -57,10 +61,12 @@ def decimal_marks(cells: Iterable[Any]) -> set[str]:
 
 def number(cell: Any, decimal: str | None) -> float:
     """A cell's number. Raises ValueError with the reason if it has none, or could have two."""
-    if isinstance(cell, int | float):
+    if isinstance(cell, float | int):
         return float(cell)
     if not isinstance(cell, str):
         raise ValueError("is a date or a time, not a number. Format the cell as a number")
+    if decimal == "." and PLAIN.fullmatch(cell):
+        return float(cell)
     text, factor = _digits(cell)
     if re.fullmatch(r"(?i)[+-]?(inf|infinity|∞)", text):
         return float(text.replace("∞", "inf"))

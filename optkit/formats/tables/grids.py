@@ -15,12 +15,13 @@ from pathlib import Path
 from typing import Any
 
 from optkit.core.errors import InputError
-from optkit.core.files import read_bytes, read_text, suffix_of
+from optkit.core.files import read_text, suffix_of
 
 TEXT = (".csv", ".tsv", ".tab", ".txt")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 DOCUMENTS = (".json", ".toml")
 SUFFIXES = TEXT + WORKBOOKS + DOCUMENTS
+LARGE_TEXT = 1_000_000  # characters from which pandas' parser repays its import
 
 
 @dataclass
@@ -32,6 +33,7 @@ class Grid:
     rows: list[list[Any]]
     separator: str = ""  # of a text file
     exact: bool = False  # whether the first row is known to be the header
+    large_text: str = ""  # all of a large text file, of which `rows` holds only the start
 
 
 def read_grids(path: Path) -> list[Grid]:
@@ -50,11 +52,18 @@ def _text_grid(path: Path, stem: str) -> Grid:
     declared = re.match(r'"?sep=(.)"?\r?\n', text, re.IGNORECASE)  # Excel's hint
     text = "\n" + text[declared.end() :] if declared else text
     separator = declared[1] if declared else max("\t;|, ", key=lambda candidate: _agreement(text, candidate))
+    if len(text) < LARGE_TEXT:
+        return Grid(stem, str(path), text_rows(text, separator, str(path)), separator)
+    head = text[: text.find("\n", LARGE_TEXT // 10) + 1 or None]
+    return Grid(stem, str(path), list(_reader(head, separator)), separator, large_text=text)
+
+
+def text_rows(text: str, separator: str, place: str) -> list[list[str]]:
     reader = _reader(text, separator)
     try:
-        return Grid(stem, str(path), list(reader), separator)
+        return list(reader)
     except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: {error}. Look for an unclosed quote.") from None
+        raise InputError(f"{place}, line {reader.line_num}: {error}. Look for an unclosed quote.") from None
 
 
 def _reader(text: str, separator: str) -> Any:
@@ -77,19 +86,9 @@ def _agreement(text: str, separator: str) -> float:
 
 
 def _workbook_grids(path: Path, stem: str) -> Iterator[Grid]:
-    from python_calamine import CalamineError, CalamineWorkbook
+    from optkit.formats.tables.workbooks import read_sheets
 
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
-        sheets = {
-            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-            for name in book.sheet_names
-        }
-    except CalamineError as error:
-        raise InputError(
-            f"{path} cannot be opened as a workbook ({error}). Save it again as .xlsx."
-        ) from None
-    for name, rows in sheets.items():
+    for name, rows in read_sheets(path).items():
         yield Grid(stem if re.fullmatch(r"(?i)sheet ?\d*", name) else name, f"{path}, sheet {name}", rows)
 
 

@@ -58,6 +58,10 @@ class Setting:
     about: str
     choices: tuple[str, ...] = ()
 
+    @property
+    def description(self) -> str:
+        return self.about + (f": {', '.join(self.choices)}" if self.choices else "")
+
     def parse(self, value: Any, where: str, decimal: str | None = ".") -> Any:
         text = cells.label(value)
         if self.choices:

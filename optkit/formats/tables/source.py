@@ -54,7 +54,7 @@ class Source:
         setting = self.declared[cells.key(name)]
         if name in self._overrides:
             return setting.parse(self._overrides[name], "--set")
-        return setting.parse(*self._stored[name]) if name in self._stored else setting.default
+        return setting.parse(*self.stored_settings[name]) if name in self.stored_settings else setting.default
 
     def note(self, text: str) -> None:
         """Tell the user about a choice that the reader made."""
@@ -107,6 +107,16 @@ class Source:
 
     def take(self, table: Table, schema: Schema) -> Table:
         """Read a table as this schema's: give its columns their roles, and refuse what is missing."""
+        names = [column.name for column in schema.columns]
+        is_named = any(_matches(table, column) for column in schema.columns)
+        if (
+            not is_named
+            and not schema.others
+            and 1 < len(table.headings) <= len(names)
+            and any(map(cells.is_number, table.headings))
+        ):
+            table.name_columns(names[: len(table.headings)])
+        table.refuse_spilt_rows()
         for column in schema.columns:
             found = [heading for heading in _matches(table, column) if heading not in table.roles.values()]
             if len(found) > 1 and _bare(found[0]) == _bare(found[1]):
@@ -143,7 +153,7 @@ class Source:
         return [table for table in tables if table.headings]
 
     @cached_property
-    def _stored(self) -> dict[str, tuple[Any, str]]:
+    def stored_settings(self) -> dict[str, tuple[Any, str]]:
         """The values in the instance's settings table, each with its cell."""
         stored: dict[str, tuple[Any, str]] = {}
         if not any(suffix_of(path) in SUFFIXES for path in self.paths):

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy
-from itertools import chain, zip_longest
+from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,9 @@ from optkit.algebra.labels import find_labels, first_repeat
 from optkit.algebra.sets import Set
 from optkit.core.errors import InputError, listing, suggestion
 from optkit.formats.tables import cells
+from optkit.formats.tables.columns import Cells, body_columns
 from optkit.formats.tables.grids import Grid
-
-HEADER_SEARCH = 30  # rows
+from optkit.formats.tables.layout import header_line, is_footer
 
 
 class Table:
@@ -28,26 +29,57 @@ class Table:
 
     def __init__(self, grid: Grid, known: Collection[str] = (), decimal: str | None = None) -> None:
         """`known` holds the keys of headings that are expected, which helps to find the header."""
-        self.name, self.place, self._separator, self._decimal = grid.name, grid.place, grid.separator, decimal
-        self._counts_from_header = grid.exact
-        filled = [n for n, row in enumerate(grid.rows) if _has_content(row)]
-        top = filled[:HEADER_SEARCH]
-        first = 0 if grid.exact or not top else _header_place([grid.rows[n] for n in top], known)
-        self.header_line = top[first] if top else 0
-        self.lines = np.array(filled[first + 1 :], int)  # each row's place in the sheet, from 0
-        header = grid.rows[self.header_line] if top else []
-        self._columns: dict[str, Sequence[Any]] = {}
-        self._places: dict[str, int] = {}
-        for place, column in enumerate(
-            zip_longest(header, *(grid.rows[n] for n in filled[first + 1 :]), fillvalue="")
-        ):
-            if _has_content(column):
-                heading = cells.label(column[0])
-                if not heading or heading in self._columns:
-                    heading = f"{heading} (column {cells.column_letters(place)})".strip()
-                self._columns[heading], self._places[heading] = column[1:], place
+        self.name, self.place, self._grid, self._decimal = grid.name, grid.place, grid, decimal
         self.roles: dict[str, str] = {}  # the family's names for columns, to their headings
         self.notes: list[str] = []
+        self.header_line = 0 if grid.exact else header_line(grid.rows, known)
+        self._read(self.header_line + 1, grid.rows[self.header_line] if grid.rows else [])
+
+    def _read(self, first: int, header: Sequence[Any]) -> None:
+        columns = body_columns(self._grid, first, self._decimal)
+        filled = [column.filled() for column in columns]
+        keep = np.flatnonzero(np.logical_or.reduce(filled)) if filled else np.zeros(0, int)
+        while len(keep) > 1 and not self._grid.exact:
+            last = [column.take(keep[-1:]).listed()[0] for column in columns]
+            if not is_footer(last, after_gap=keep[-1] - keep[-2] > 1):
+                break
+            self.notes.append(f"{self.place}: row {first + keep[-1] + 1} is read as a total or a footnote.")
+            keep = keep[:-1]
+        self.lines = first + keep  # each row's place in the sheet, from 0
+        self._columns: dict[str, Cells] = {}
+        self._places: dict[str, int] = {}
+        self._unnamed: list[str] = []
+        for place in range(max(len(columns), len(header))):
+            heading = cells.label(header[place]) if place < len(header) else ""
+            if heading or (place < len(columns) and filled[place][keep].any()):
+                column = columns[place] if place < len(columns) else Cells([""], np.zeros(len(keep), int))
+                if (
+                    not heading
+                    and self._columns
+                    and (place >= len(header) or filled[place][keep].mean() < 0.5)
+                    and self._grid.separator == ","
+                ):
+                    self._unnamed.append(f"(column {cells.column_letters(place)})")
+                if not heading or heading in self._columns:
+                    heading = f"{heading} (column {cells.column_letters(place)})".strip()
+                self._columns[heading] = column if len(column.codes) == len(keep) else column.take(keep)
+                self._places[heading] = place
+
+    def name_columns(self, names: Sequence[str]) -> None:
+        """Read a table that has no header, with these names for its columns from the left."""
+        row = self._grid.rows[self.header_line]
+        indent = next(place for place, cell in enumerate(row) if cells.label(cell))
+        self._read(self.header_line, [""] * indent + list(names))
+        self.notes.append(f"{self.place} has no header, so its columns are read as {listing(names)}.")
+
+    def refuse_spilt_rows(self) -> None:
+        """A stray comma, as in 1,5 or an unquoted name, shifts a row's cells past the last heading."""
+        for heading in self._unnamed:
+            raise self.error(
+                int(self._columns[heading].filled().argmax()),
+                heading,
+                "this row has more cells than the header. Put quotes round a value that has a comma in it, or add a heading.",
+            )
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -77,7 +109,7 @@ class Table:
     def cell(self, row: int, column: str) -> str:
         """Where a value is, such as `foods.xlsx, sheet Foods, cell B7`. Row -1 is the header."""
         heading, line = self.heading(column), int(self.header_line if row < 0 else self.lines[row])
-        if self._counts_from_header:
+        if self._grid.exact:
             return f"{self.place}, row {line}, {heading!r}"
         return f"{self.place}, cell {cells.column_letters(self._places[heading])}{line + 1}"
 
@@ -93,31 +125,44 @@ class Table:
                 row, column, f"{self.heading(column)} is {self.raw(column)[row]!r}, but {problem}"
             )
 
-    def raw(self, column: str) -> Sequence[Any]:
+    def _cells(self, column: str) -> Cells:
         return self._columns[self.heading(column)]
+
+    def raw(self, column: str) -> list[Any]:
+        """A column's cells as they were saved."""
+        found = self._cells(column)
+        return list(map(found.listed().__getitem__, found.codes.tolist()))
 
     def rows(self, keep: Sequence[int] | np.ndarray) -> Table:
         """Some of the rows, by position or by booleans."""
-        positions = np.arange(len(self))[np.asarray(keep, dtype=None if len(keep) else int)]
-        part, listed = copy(self), positions.tolist()
+        positions, part = np.arange(len(self))[np.asarray(keep, dtype=None if len(keep) else int)], copy(self)
         part.lines = self.lines[positions]
-        part._columns = {heading: [column[n] for n in listed] for heading, column in self._columns.items()}
+        part._columns = {heading: column.take(positions) for heading, column in self._columns.items()}
         return part
 
     def is_numeric(self, column: str) -> bool:
         """Whether most of a column's filled cells hold numbers. The rest are then errors, not categories."""
-        sample = [cells.is_number(cell) for cell in self.raw(column)[:2000] if not cells.is_blank(cell)]
-        return 2 * sum(sample) > len(sample) or not sample
+        found = self._cells(column)
+        sample = [found.values[code] for code in found.codes[:: 1 + len(self) // 500].tolist()]
+        numeric = [cells.is_number(cell) for cell in sample if not cells.is_blank(cell)]
+        return isinstance(found.values, np.ndarray) or 2 * sum(numeric) > len(numeric) or not numeric
 
     def has_numbers(self, column: str) -> bool:
-        return any(map(cells.is_number, self.raw(column)))
+        return any(map(cells.is_number, self._cells(column).listed()))
+
+    def _labels(self, column: str, blank: str | None = None) -> Cells:
+        found = self._cells(column)
+        is_whole = isinstance(found.values, np.ndarray) and found.values.dtype.kind != "f"
+        labels = list(map(str if is_whole else cells.label, found.listed()))  # type: ignore[arg-type]
+        if blank is None and "" in labels:
+            row = found.first_row(np.array([not label for label in labels]))
+            raise self.error(row, column, f"{self.heading(column)} is blank. Fill it in.")
+        return Cells([label or blank for label in labels] if blank else labels, found.codes)
 
     def labels(self, column: str, blank: str | None = None) -> list[str]:
         """A column as text. A blank is an error unless `blank` says what it stands for."""
-        labels = list(map(cells.label, self.raw(column)))
-        if blank is None and "" in labels:
-            raise self.error(labels.index(""), column, f"{self.heading(column)} is blank. Fill it in.")
-        return [label or blank for label in labels] if blank else labels
+        labels, codes = self._labels(column, blank)
+        return list(map(labels.__getitem__, codes.tolist()))
 
     def numbers(
         self, column: str, blank: float | None = None, *, infinite: bool = False, advice: str = ""
@@ -128,33 +173,53 @@ class Table:
         """
         if blank is not None and column not in self and column not in self._columns:
             return np.full(len(self), float(blank))
-        raw, heading = self.raw(column), self.heading(column)
-        decimal, values = self._decimal_mark(raw), np.empty(len(raw))
-        for row, cell in enumerate(raw):
-            if cells.is_blank(cell):
-                if blank is None:
-                    raise self.error(row, column, f"{heading} is blank. {advice or 'Give it a number.'}")
-                values[row] = blank
-                continue
+        found, heading = self._cells(column), self.heading(column)
+        values = (
+            np.array(found.values, float) if isinstance(found.values, np.ndarray) else self._parsed(column)
+        )
+        if not (infinite or blank in (np.inf, -np.inf)) and np.isinf(values).any():
+            raise self.error(
+                found.first_row(np.isinf(values)), column, f"{heading} is infinite. Give a finite number."
+            )
+        if (missing := np.isnan(values)).any():
+            if blank is None:
+                raise self.error(
+                    found.first_row(missing), column, f"{heading} is blank. {advice or 'Give it a number.'}"
+                )
+            values[missing] = blank
+        return values[found.codes]
+
+    def _parsed(self, column: str) -> np.ndarray:
+        """A float for each of a column's distinct cells, NaN for a blank."""
+        found = self._cells(column)
+        decimal, values = self._decimal_mark(found.listed()), np.empty(len(found.values))
+        for code, cell in enumerate(found.values):
             try:
-                values[row] = cells.number(cell, decimal)
+                values[code] = cells.number(cell, decimal)
             except (ValueError, OverflowError) as reason:
-                raise self.error(row, column, f"{heading} is {cell!r}, which {reason}.") from None
-            if not (infinite or blank in (np.inf, -np.inf)) and np.isinf(values[row]):
-                raise self.error(row, column, f"{heading} is {cell!r}. Give a finite number.")
+                if not cells.is_blank(cell):
+                    row = int((found.codes == code).argmax())
+                    raise self.error(
+                        row, column, f"{self.heading(column)} is {cell!r}, which {reason}."
+                    ) from None
+                values[code] = np.nan
         return values
 
     def _decimal_mark(self, column: Sequence[Any]) -> str | None:
         """The decimal mark by the column's own numbers, or else the table's, or else its separator."""
         if self._decimal:
             return self._decimal
-        marks = cells.decimal_marks(column) or cells.decimal_marks(
-            chain.from_iterable(c[:200] for c in self._columns.values())
-        )
+        marks = cells.decimal_marks(column[:1000]) or self._marks
         if len(marks) == 1:
-            return marks.pop()
+            return next(iter(marks))
         has_comma = any(isinstance(cell, str) and "," in cell for cell in column)
-        return None if marks or has_comma or self._separator == ";" else "."
+        return None if marks or has_comma or self._grid.separator == ";" else "."
+
+    @cached_property
+    def _marks(self) -> frozenset[str]:
+        return frozenset(
+            cells.decimal_marks(chain.from_iterable(self._grid.rows[self.header_line + 1 :][:200]))
+        )
 
     def matrix(self, columns: Sequence[str], blank: float | None = None, **options: Any) -> np.ndarray:
         """Several columns as floats, side by side."""
@@ -186,8 +251,18 @@ class Table:
 
         A word typed in another letter case is the same label. Codes such as `a` and `A` stay apart.
         """
+        found = [self._labels(column) for column in columns]
+        first_use = []
+        for place, (labels, codes) in enumerate(found):
+            row = np.empty(len(labels), int)
+            row[codes[::-1]] = np.arange(len(codes))[::-1]
+            first_use.append(row * len(found) + place)
+        every = list(chain.from_iterable(labels for labels, _ in found))
+        ordered = dict.fromkeys(map(every.__getitem__, np.concatenate(first_use).argsort().tolist()))
+        if len(set(map(str.casefold, ordered))) == len(ordered):
+            return Set(name, list(ordered))
         spellings: dict[str, str] = {}
-        for label in dict.fromkeys(chain.from_iterable(zip(*map(self.labels, columns)))):
+        for label in ordered:
             is_word = len(label) > 2 and label in (
                 label.lower(),
                 label.upper(),
@@ -201,16 +276,19 @@ class Table:
 
     def positions(self, column: str, members: Set) -> np.ndarray:
         """Each row's position in a Set, whatever its letter case. An unknown label is an error."""
-        labels = self.labels(column)
-        found = find_labels(members.index, labels)
+        labels = self._labels(column)
+        found = find_labels(members.index, labels.listed())
         if (found < 0).any():
             loose = loose_index(members)
-            for row in np.flatnonzero(found < 0).tolist():
-                found[row] = loose.get(labels[row].casefold(), -1)
-                if found[row] < 0:
-                    hint = suggestion(labels[row], members)
-                    raise self.error(row, column, f"{labels[row]!r} is not a known {members.name}. {hint}")
-        return found
+            for code in np.flatnonzero(found < 0).tolist():
+                found[code] = loose.get(labels.values[code].casefold(), -1)
+        if (found < 0).any():
+            row = labels.first_row(found < 0)
+            label = labels.values[labels.codes[row]]
+            raise self.error(
+                row, column, f"{label!r} is not a known {members.name}. {suggestion(label, members)}"
+            )
+        return found[labels.codes]
 
     def lookup(
         self, column: str, by: Mapping[str, Set], default: float | None = None, **options: Any
@@ -234,40 +312,3 @@ def loose_index(members: Set) -> dict[str, int]:
     folded = [cells.label(label).casefold() for label in members]
     counts = Counter(folded)
     return {text: position for position, text in enumerate(folded) if counts[text] == 1}
-
-
-def _has_content(row: Sequence[Any]) -> bool:
-    return any(cell.strip() if isinstance(cell, str) else True for cell in row)
-
-
-def _header_place(rows: list[list[Any]], known: Collection[str]) -> int:
-    """Which of the first filled rows is the header, with titles and remarks above it."""
-    labels = [[label for label in map(cells.label, row) if label] for row in rows]
-    usual = max(
-        Counter(len(row) for row in labels if len(row) > 1).items(),
-        key=lambda item: item[::-1],
-        default=(1, 0),
-    )[0]
-    recognised = [sum(cells.key(label) in known for label in row) for row in labels]
-    if usual == 1:
-        numeric = [place for place, row in enumerate(labels) if cells.is_number(row[0])]
-        return recognised.index(1) if 1 in recognised else max(numeric[0] - 1, 0) if numeric else 0
-    # A matrix leaves its corner blank, so its header is one short.
-    wide = [
-        n
-        for n, row in enumerate(rows)
-        if len(labels[n]) + (not cells.label(row[0])) >= usual and len(labels[n]) > (usual > 2)
-    ]
-    first_data = next((n for n in wide[1:] if any(map(cells.is_number, labels[n]))), len(rows))
-    best = max(range(first_data), key=lambda n: (recognised[n] * (len(labels[n]) > 1), -n))
-    return (
-        best
-        if recognised[best] > max(recognised[wide[0]], 1)
-        or (
-            recognised[best]
-            and best > wide[0]
-            and not recognised[wide[0]]
-            and not any(map(cells.is_number, labels[best]))
-        )
-        else wide[0]
-    )

@@ -1,0 +1,53 @@
+"""Drawing a Picture with matplotlib, in one style and without a display."""
+
+import io
+import re
+import warnings
+from typing import Any
+
+from optkit.report.view import Picture
+
+STYLE: Any = {
+    "text.parse_math": False,  # a label such as $5 or $6 stays text
+    "svg.fonttype": "none",
+    "svg.hashsalt": "optkit",
+    "font.size": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.axisbelow": True,
+    "legend.framealpha": 0.85,
+}
+
+
+def render(picture: Picture, kind: str) -> bytes:
+    """The picture as a png or svg file."""
+    import matplotlib
+    from matplotlib.figure import Figure
+    from matplotlib.text import Text
+
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure((9, 5.2), layout="constrained")
+        axes = figure.add_subplot()
+        axes.set_title(picture.title)
+        picture.draw(axes)
+        for each in figure.axes:
+            _plain_logarithms(each)
+        for text in figure.findobj(Text):
+            text.set_text(re.sub(r"[\x00-\x08\x0b-\x1f]", " ", text.get_text()))  # XML cannot hold these
+        out = io.BytesIO()
+        figure.savefig(out, format=kind, dpi=130, metadata={"Date": None} if kind == "svg" else None)
+    return out.getvalue()
+
+
+def _plain_logarithms(axes: Any) -> None:
+    """A logarithmic axis labels itself in math text, which is switched off."""
+    from matplotlib.ticker import FuncFormatter, LogFormatter
+
+    for axis in (axes.xaxis, axes.yaxis):
+        if isinstance(axis.get_major_formatter(), LogFormatter):
+            axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        if isinstance(axis.get_minor_formatter(), LogFormatter):
+            axis.set_minor_formatter(LogFormatter(labelOnlyBase=False))
