@@ -1,0 +1,177 @@
+"""Reading a tour's cities: a TSPLIB file, coordinates, a distance matrix, or a list of roads."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+import optkit as ok
+from optkit.core.files import read_text
+from optkit.formats.tables import cells
+from optkit.formats.tsplib import check_cities, is_tsplib, read_tsplib
+from optkit.models._places import (
+    COORDINATES,
+    METRIC,
+    Places,
+    distances,
+    has_column,
+    matrix_by_heading,
+    read_names,
+    read_places,
+)
+
+CITIES = ok.Schema(
+    "cities",
+    "a row for each city. It may be left out if there are distances",
+    (ok.Column("city", "Its name", ("name", "stop", "place", "location", "node", "id"), False), *COORDINATES),
+    aliases=("stops", "places", "locations", "nodes", "coordinates", "points"),
+    required=False,
+)
+DISTANCES = ok.Schema(
+    "distances",
+    "a row for each road; or a matrix, from each row's city to each column's. A blank means no road",
+    (
+        ok.Column("from", "The city that the road leaves", ("origin", "source", "tail", "start")),
+        ok.Column("to", "The city that it enters", ("destination", "target", "head", "end")),
+        ok.Column(
+            "distance",
+            "Its length, time or cost",
+            ("length", "cost", "time", "weight", "km", "miles", "minutes"),
+        ),
+    ),
+    aliases=("distance", "matrix", "distance matrix", "roads", "edges", "times", "costs"),
+    required=False,
+)
+MATRIX = replace(DISTANCES, columns=(), others="A city")
+TABLES = CITIES, DISTANCES
+SETTINGS = (
+    ok.Setting("start", str, None, "The city from which the tour is listed; by default the first"),
+    METRIC,
+    ok.Setting(
+        "two_way",
+        bool,
+        None,
+        "Whether a road given one way also runs back; by default, if none is given both ways",
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Atlas:
+    cities: ok.Set
+    distance: np.ndarray  # from each city to each other, infinite where there is no road
+    places: Places | None = None
+    home: int = 0  # the position of the city that the tour starts from
+    fixed: Sequence[tuple[int, int]] = ()  # roads that the tour must use
+
+    @property
+    def is_symmetric(self) -> bool:
+        return len(self.cities) > 2 and np.array_equal(self.distance, self.distance.T)
+
+
+def read(source: ok.Source) -> Atlas:
+    path = source.file(".tsp", ".atsp") or source.file(".txt", ".dat", "")
+    if path is not None and (source.file(".tsp", ".atsp") or is_tsplib(read_text(path))):
+        if len(source.paths) > 1:
+            raise ok.InputError(f"{path} is a whole instance. Name it alone, or use compare for several.")
+        distance, points, is_geographic, fixed = read_tsplib(path)
+        places = None if points is None else Places(points, is_geographic)
+        atlas = Atlas(ok.Set("city", range(1, len(distance) + 1)), distance, places, fixed=fixed)
+    else:
+        atlas = _from_tables(source)
+    np.fill_diagonal(atlas.distance, np.inf)
+    if (start := source.setting("start")) is None:
+        return atlas
+    names = [str(city).casefold() for city in atlas.cities]
+    if start.casefold() not in names:
+        raise ok.InputError(f"The start {start!r} is not a city. {ok.suggestion(start, atlas.cities)}")
+    return replace(atlas, home=names.index(start.casefold()))
+
+
+def _from_tables(source: ok.Source) -> Atlas:
+    located = [
+        t
+        for t in source.remaining
+        if any(has_column(t, column) for column in COORDINATES[::2]) and not _is_square(t)
+    ]
+    listed = source.take(located[0], CITIES) if located else source.optional(CITIES)
+    roads = source.optional(MATRIX) or source.optional(DISTANCES)
+    if roads is None and listed is None and len(source.remaining) == 1:
+        roads = source.take(source.remaining[0], MATRIX)
+    places = None if listed is None else read_places(listed)
+    cities = None if listed is None else read_names(listed, "city")
+    if listed is not None and roads is None and _is_square(listed):
+        roads, cities, listed.roles = listed, None, {}
+    if roads is not None:
+        is_list = has_column(roads, DISTANCES.columns[0]) and has_column(roads, DISTANCES.columns[1])
+        cities, distance = (
+            _road_list(source.take(roads, DISTANCES), cities) if is_list else _matrix(roads, cities)
+        )
+        return Atlas(cities, _with_ways_back(distance, source), places)
+    if listed is None or cities is None or places is None:
+        raise ok.InputError(
+            "A tour needs cities under the headings x and y, or latitude and longitude; or a table of distances."
+        )
+    check_cities(len(cities), listed.place)
+    return Atlas(cities, distances(places, places, source.setting("metric")), places)
+
+
+def _is_square(table: ok.Table) -> bool:
+    """Whether the first column repeats the other headings, as a distance matrix's does."""
+    first, *rest = table.headings
+    return set(map(cells.key, table.labels(first, ""))) == set(map(cells.key, rest))
+
+
+def _road_list(table: ok.Table, cities: ok.Set | None) -> tuple[ok.Set, np.ndarray]:
+    cities = table.distinct("city", "from", "to") if cities is None else cities
+    check_cities(len(cities), table.place)
+    ends = {"from": cities, "to": cities.alias("other")}
+    table.require(table.numbers("distance", np.inf) > -np.inf, "distance", "it must be a number.")
+    return cities, table.lookup("distance", ends, np.inf, blank=np.inf).to_numpy().copy()
+
+
+def _matrix(table: ok.Table, cities: ok.Set | None) -> tuple[ok.Set, np.ndarray]:
+    first, *rest = table.headings
+    check_cities(len(rest) + 1, table.place)
+    if not table.is_numeric(first) or (_is_square(table) and not cells.is_number(first)):
+        if len(rest) > len(table) or not all(map(table.is_numeric, rest)):
+            cities = ok.Set("city", rest) if cities is None else cities
+        cities = table.set("city", first) if cities is None else cities
+        check_cities(len(cities), table.place)
+        return cities, matrix_by_heading(table, first, rest, cities, cities)
+    distance, names = table.matrix(table.headings, np.inf), ok.Set("city", table.headings)
+    # Without any names, the first row of distances has been taken for headings.
+    top = [re.sub(r" ?\(column \w+\)$", "", heading) for heading in table.headings]
+    if len(rest) == len(table) and all(cells.is_number(text) or cells.is_blank(text) for text in top):
+        number = ok.Setting("distance", float, None, "")
+        row = [
+            np.inf if cells.is_blank(text) else number.parse(text, table.cell(-1, heading))
+            for text, heading in zip(top, table.headings)
+        ]
+        distance, names = np.vstack([row, distance]), cities or ok.Set("city", range(1, len(top) + 1))
+    if distance.shape != (len(names), len(names)) or np.isneginf(distance).any():
+        raise ok.InputError(
+            f"{table.place} is no square matrix of distances. For coordinates, head the columns x and y, or "
+            "latitude and longitude; for a list of roads, head them from, to and distance."
+        )
+    if cities is None:
+        return names, distance
+    order = names.positions(cities.labels)
+    return cities, distance[np.ix_(order, order)]
+
+
+def _with_ways_back(distance: np.ndarray, source: ok.Source) -> np.ndarray:
+    np.fill_diagonal(distance, np.inf)
+    given = np.isfinite(distance)
+    lone, two_way = np.count_nonzero(given & ~given.T), source.setting("two_way")
+    if two_way is None and lone:
+        two_way = not (given & given.T).any()
+        source.note(
+            "Each road is given once, and is taken to run both ways. For one-way roads, add --set two_way=no."
+            if two_way
+            else f"Roads given in one direction only ({lone:,}) are one-way. If not, add --set two_way=yes."
+        )
+    return np.where(given, distance, distance.T) if two_way else distance
