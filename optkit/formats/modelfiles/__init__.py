@@ -1,0 +1,1 @@
+"""MPS and LP files, read and written with whole-array operations."""
