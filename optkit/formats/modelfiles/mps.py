@@ -165,24 +165,30 @@ class _Reader:
             integer,
         )
 
-    def _in_vector(self, lines: Lines, is_named: np.ndarray, place: int, setting: str) -> np.ndarray:
-        """Which lines belong to the right-hand side, ranges or bounds that is in use."""
-        vectors, codes = lines[is_named].field(place).distinct()
+    def _in_vector(self, setting: str, labels: Words, is_named: np.ndarray, subjects: Words) -> np.ndarray:
+        """Which lines belong to the right-hand side, ranges or bounds in use. `subjects` are what they set."""
+        vectors, codes = labels[is_named].distinct()
         names, wanted = vectors.strings(), self.chosen.get(setting)
         self.vectors[setting] = wanted or "".join(names[:1])
-        if wanted is None and len(names) > 1:
-            raise vectors.fault(
-                1,
-                f"{setting.upper()} has several names ({listing(names)}), and programs differ on which count. "
-                f"Choose with --set {setting}={names[0]}, or take them all with --set {setting}=all.",
-            )
-        if wanted is None or (wanted == "all" and wanted not in names):
-            return np.ones(len(lines), bool)
-        if wanted not in names:
-            raise self.lines.field(0).fault(
-                0, f"There is no {setting} {wanted!r}. {suggestion(wanted, names)}"
-            )
-        return np.append(0, codes)[is_named.cumsum()] == names.index(wanted)
+        if (wanted is None and len(names) < 2) or (wanted == "all" and wanted not in names):
+            return np.ones(len(labels), bool)
+        if wanted is not None and wanted not in names:
+            raise InputError(f"{self.path} has no {setting} named {wanted!r}. {suggestion(wanted, names)}")
+        used = np.append(0, codes)[is_named.cumsum()] == names.index(self.vectors[setting])
+        if wanted is None:
+            several, spelling = f"{setting.upper()} has several names ({listing(names)})", subjects.firsts()
+            if not np.isin(
+                spelling[~used], spelling[used]
+            ).any():  # not alternatives, so perhaps parts of one
+                raise vectors.fault(
+                    1,
+                    f"{several}, and programs differ on which count. Choose with --set {setting}={names[0]}, "
+                    f"or take them all with --set {setting}=all.",
+                )
+            self.notes += [
+                str(vectors.fault(1, f"{several}. The first is used; --set {setting}=NAME takes another."))
+            ]
+        return used
 
     def _by_row(self, setting: str) -> np.ndarray:
         """The RHS or RANGES value of each row, or NaN. The objective's is last."""
@@ -190,7 +196,8 @@ class _Reader:
         lines.expect(
             (lines.count >= 2) & (lines.count <= 5), "a name, then one or two rows, each with its value"
         )
-        _, names, values = _pairs(lines[self._in_vector(lines, lines.count % 2 == 1, 0, setting)])
+        used = self._in_vector(setting, lines.field(0), lines.count % 2 == 1, lines.field(lines.count % 2))
+        _, names, values = _pairs(lines[used])
         row, value = self._row_numbers(names), values.numbers(finite=False)
         found = np.full(len(self.row_types) + 2, np.nan)
         found[row[::-1]] = value[::-1]
@@ -233,10 +240,10 @@ class _Reader:
             last = lines[unsure].field(2)
             is_column = (self.columns + last).firsts()[len(self.columns) :] < len(self.columns)
             has_value[unsure[~is_column]] = ~np.isnan(last[~is_column].floats())
-        used = self._in_vector(lines, lines.count - has_value == 3, 1, "bounds")
-        lines, types, has_value = lines[used], types[used], has_value[used]
-        names, value = lines.field(lines.count - 1 - has_value), np.zeros(len(lines))
-        column = self._column_numbers(names)
+        names = lines.field(lines.count - 1 - has_value)
+        used = self._in_vector("bounds", lines.field(1), lines.count - has_value == 3, names)
+        lines, types, has_value, names = lines[used], types[used], has_value[used], names[used]
+        column, value = self._column_numbers(names), np.zeros(len(lines))
         value[has_value] = lines[has_value].field(lines.count[has_value] - 1).numbers(finite=False)
 
         def of(*wanted: str) -> np.ndarray:

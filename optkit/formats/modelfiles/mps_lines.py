@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -128,7 +129,7 @@ def sections(lines: Lines) -> tuple[list[Section], Lines]:
     for line, kind in zip(outer[known].tolist(), kinds[known].tolist()):
         title, word = titles[kind] if kind >= 0 else "", lines[line : line + 1].field(0)
         previous = found[-1] if found else ("", -1)
-        if (title == "NAME" and found) or lines.count[line] > HEADINGS.get(title, 1000):
+        if (title == "NAME" and "ROWS" in dict(found)) or lines.count[line] > HEADINGS.get(title, 1000):
             continue
         if (
             not title
@@ -152,6 +153,6 @@ def sections(lines: Lines) -> tuple[list[Section], Lines]:
         raise lines.field(0).fault(-1, "The file stops here without ENDATA. If it is whole, add that line.")
     parts = [
         Section(title, lines[start : start + 1], lines[start + 1 : stop])
-        for (title, start), (_, stop) in zip(found, found[1:])
+        for (title, start), (_, stop) in pairwise(found)
     ]
     return parts, lines[found[-1][1] + 1 :]
