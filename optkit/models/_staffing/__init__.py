@@ -1,0 +1,1 @@
+"""The parts of the staffing family: its demand, its shift patterns and its view."""

@@ -1,0 +1,155 @@
+"""Staffing: the cheapest people on shift patterns who cover the demand of every day or hour."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+import optkit as ok
+from optkit.models._staffing.instance import SETTINGS, TABLES, Staffing, most_needed, read
+from optkit.models._staffing.view import schedule_view
+
+MOST_WORKERS = 5000  # in the formulations that tell them apart
+
+
+def hire(m: ok.Model, staffing: Staffing) -> Any:
+    """The people on each pattern, within the limits on hiring, whatever the demand."""
+    staff = m.integer("staff", staffing.patterns, lb=0, ub=staffing.most)
+    _limit_hiring(m, staffing, staff.sum(), staffing.part_time @ staff)
+    return staff
+
+
+def _limit_hiring(m: ok.Model, staffing: Staffing, everyone: Any, part_timers: Any) -> None:
+    if staffing.max_staff < math.inf:
+        m.add(everyone <= staffing.max_staff, "headcount")
+    if staffing.max_part_time < math.inf:
+        m.add(part_timers <= staffing.max_part_time, "part-timers")
+    if staffing.part_time_share < 1:
+        m.add(part_timers <= staffing.part_time_share * everyone, "part-time share")
+
+
+def patterns(staffing: Staffing) -> ok.Model:
+    """One whole number a pattern: how many people work it."""
+    m = ok.Model("staffing")
+    staff = hire(m, staffing)
+    m.add(staffing.covers @ staff >= staffing.demand, "cover")
+    m.minimize(staffing.cost @ staff)
+    return m
+
+
+def worker_days(staffing: Staffing) -> ok.Model:
+    """One binary a worker and day, with rows that keep the days together. Larger, and its bound is weaker."""
+    rota, timeline = staffing.rota, staffing.timeline
+    if rota is None or timeline.by_hour:
+        raise ok.InputError("worker-days needs demand by day and no table of patterns. Use worker-patterns.")
+    contracts = ok.Set("contract", [contract.name for contract in rota.contracts])
+    part_time = staffing.part_time.to_numpy()
+    pools = [_pool(staffing, part_time == kind) for kind in range(len(contracts))]
+    workers, days = (
+        ok.Set("worker", range(1, sum(pools) + 1)),
+        ok.Set("day of cycle", range(1, rota.cycle + 1)),
+    )
+    kind = np.repeat(np.arange(len(contracts)), pools)
+    days_on = ok.data([rota.contracts[k].days_on for k in kind], workers)
+    presence = ok.data([rota.contracts[k].presence for k in kind], workers)
+    in_cycle = np.eye(rota.cycle)[np.arange(len(timeline.calendar.days)) % rota.cycle]
+    pay = ok.data(np.array([rota.contracts[k].day_pay for k in kind]) @ in_cycle, workers, days)
+    falls_on = ok.data(in_cycle[timeline.start // timeline.length], staffing.periods, days)
+
+    m = ok.Model("staffing")
+    hired = m.binary("hired", workers)
+    works = m.binary("works", workers, days)
+    starts = m.binary("starts", workers, days)
+    m.add(works <= hired, "only if hired")
+    m.add(works.sum(days) == days_on * hired, "days on")
+    m.add(works - works.lag(days, wrap=True) <= starts, "run starts")
+    m.add(starts.sum(days) == hired, "one run")
+    m.add(falls_on @ (presence @ works) >= staffing.demand, "cover")
+    _limit_hiring(m, staffing, hired.sum(), ok.data(kind, workers) @ hired)
+    m.minimize(pay @ works)
+    return m
+
+
+def worker_patterns(staffing: Staffing) -> ok.Model:
+    """One binary a worker and pattern. The same bound as `patterns`, with many equal solutions to search."""
+    workers = ok.Set("worker", range(1, _pool(staffing, np.ones(len(staffing.patterns), bool)) + 1))
+    m = ok.Model("staffing")
+    follows = m.binary("follows", workers, staffing.patterns)
+    staff = hire(m, staffing)
+    m.add(follows.sum(staffing.patterns) <= 1, "one pattern")
+    m.add(follows.sum(workers) == staff, "count")
+    m.add(staffing.covers @ staff >= staffing.demand, "cover")
+    m.minimize(staffing.cost @ staff)
+    return m
+
+
+def _pool(staffing: Staffing, among: np.ndarray) -> int:
+    size = most_needed(staffing, among)
+    if size > MOST_WORKERS:
+        raise ok.LimitError(
+            f"This formulation would list {size:,} workers, past its limit of {MOST_WORKERS:,}. Use patterns."
+        )
+    return size
+
+
+def staff_of(staffing: Staffing, result: ok.Result) -> np.ndarray:
+    """The people on each pattern, from any of the formulations."""
+    if "staff" in result.model.variables:
+        return result["staff"].to_numpy()
+    starts = result["starts"].to_numpy()
+    full_timers = most_needed(staffing, staffing.part_time.to_numpy() == 0)
+    return np.r_[starts[:full_timers].sum(0), starts[full_timers:].sum(0)][: len(staffing.patterns)]
+
+
+def prices(staffing: Staffing, result: ok.Result) -> list[str]:
+    # With whole people held fixed every price is zero, so these come from the relaxation.
+    relaxed = patterns(staffing).solve(relax=True)
+    unit, word = "" if staffing.is_priced else " of a full-timer", "at" if staffing.timeline.by_hour else "on"
+    duals = sorted(relaxed.dual("cover").items(), key=lambda item: -round(item[1], 9))
+    word += " day" * isinstance(duals[0][0], int)
+    sentences = [
+        f"Needing one more person {word} {period} costs {ok.shown(price)}{unit}, if people could be split."
+        for period, price in duals[:10]
+        if price > 1e-9
+    ]
+    if free := [str(period) for period, price in duals if price <= 1e-9]:
+        more = f" and {len(free) - 7} more" * (len(free) > 7)
+        sentences.append(f"A little more demand is free {word} {', '.join(free[:7])}{more}.")
+    return sentences
+
+
+def diagnose(staffing: Staffing, result: ok.Result) -> list[str]:
+    if result.status != "infeasible":
+        return []
+    reachable = staffing.covers.sum(staffing.patterns)
+    if bare := [
+        str(period) for period in staffing.periods if staffing.demand[period] and not reachable[period]
+    ]:
+        return [f"No pattern covers {', '.join(bare[:7])}{' and more' * (len(bare) > 7)}."]
+    if staffing.max_staff < math.inf:
+        m = patterns(staffing)
+        m.remove("headcount")
+        m.minimize(m["staff"].sum())
+        if (fewest := m.solve(time_limit=10)).status == "optimal":
+            return [
+                f"The demand needs a staff of {ok.shown(fewest.objective)}, and max_staff is {staffing.max_staff}."
+            ]
+    return []
+
+
+FAMILY = ok.Family(
+    name="staffing",
+    summary="How many people to put on each shift pattern, to cover demand by day or by hour",
+    read=read,
+    formulations={"patterns": patterns, "worker-days": worker_days, "worker-patterns": worker_patterns},
+    suited=lambda s: ["patterns", "worker-days" if s.rota and not s.timeline.by_hour else "worker-patterns"],
+    view=lambda staffing, result: schedule_view(staffing, staff_of(staffing, result)),
+    tables=TABLES,
+    settings=SETTINGS,
+    example="week",
+    prices=prices,
+    diagnose=diagnose,
+    locate=lambda staffing, name, side: staffing.cells.get((name, side)),
+)
