@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -26,6 +27,10 @@ def _ignore(objective: float | None, bound: float | None, x: np.ndarray | None) 
     """The report of a solve that nobody watches."""
 
 
+def _no_offer() -> None:
+    """The offer to a solver that works alone."""
+
+
 @dataclass(frozen=True, eq=False)
 class Options:
     """One solve's limits and hooks. A solver is given only the options that it says it honours."""
@@ -40,7 +45,8 @@ class Options:
     lazy_fractional: bool = False  # whether `lazy` may also be shown fractional points
     strict: bool = False  # an earlier answer failed its check: use tight tolerances
     stop: Event = field(default_factory=Event)  # once set, return the best solution so far
-    report: Report = _ignore
+    report: Report = _ignore  # call it often: in a race, the call is also where a solver lends its core
+    offer: Callable[[], np.ndarray | None] = _no_offer  # a better incumbent from elsewhere, each given once
     memory: dict[str, Any] = field(default_factory=dict)  # kept between solves of a model, for warm starts
     scheduler: Any = None  # a Dask address or client, for solvers that spread their work
 
@@ -50,13 +56,20 @@ class Options:
         return max(self.deadline - time.monotonic(), 0.0)
 
     @property
+    def cores(self) -> int:
+        """How many threads may work at once: `threads`, within the cores that this process may run on."""
+        usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return min(self.threads or usable, usable)
+
+    @property
     def limit_reached(self) -> str | None:
         """Why the solve must end now, if it must."""
         return "interrupt" if self.stop.is_set() else None if self.time_limit else "time limit"
 
     def aside(self, **changes: Any) -> Options:
         """Options for a helper problem: the same limits, but none of this problem's hooks or state."""
-        return replace(self, **{"start": None, "lazy": None, "report": _ignore, "memory": {}, **changes})
+        blank = {"start": None, "lazy": None, "report": _ignore, "offer": _no_offer, "memory": {}}
+        return replace(self, **{**blank, **changes})
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -41,6 +43,11 @@ STRICT = {
     "mip_feasibility_tolerance": 1e-9,
 }
 
+START_NODES = 500  # the search that may go into completing a partial start
+UNWATCHED_NONZEROS = 500  # an LP this small is over before anybody could stop it
+
+_watched: set[Any] = set()
+
 
 def load(problem: Problem) -> Any:
     """A Highs object that holds the problem."""
@@ -69,23 +76,41 @@ def load(problem: Problem) -> Any:
 
 def solve(problem: Problem, options: Options) -> Solution:
     # Taken out of memory while in use, so that two threads never share one Highs object.
-    kept = options.memory.pop("highs", None)
+    kept = options.memory.pop("highs", None) if problem.features == {"continuous"} else None
     highs = _updated(kept[0], kept[1], problem) if kept and not options.strict else None
     highs = highs or load(problem)
+    if problem.integers and (start := _whole_start(problem, options)) is not None:
+        given = np.flatnonzero(~np.isnan(start))
+        highs.setSolution(len(given), given, start[given])
     _set_options(highs, _settings(highs, problem, options))
-    if problem.integers and options.start is not None:
-        given = np.flatnonzero(~np.isnan(options.start))
-        highs.setSolution(len(given), given, options.start[given])
-    if problem.integers or problem.A.nnz > 500:
-        _watch(highs, problem, options)
-    if options.threads:
-        highs.resetGlobalScheduler(True)  # the calling thread's pool keeps the size of its first run
-    highs.run()
-    highs.clearCallbacks()
+    threads = highs.getOptionValue("threads")[1]
+    if threads and highs.getThreadSchedulerNumThreads() != threads:
+        highs.resetThreadScheduler(True)  # the calling thread's pool keeps the size of its first run
+    if problem.integers or problem.A.nnz > UNWATCHED_NONZEROS:
+        _run_watched(highs, problem, options)
+    else:
+        highs.run()
     solution = _read(highs, problem)
     if problem.features == {"continuous"} and solution.status != "error":
         options.memory["highs"] = highs, problem
     return solution
+
+
+def _whole_start(problem: Problem, options: Options) -> np.ndarray | None:
+    """The start with every integer given. HiGHS could complete it, but would report that search's bounds."""
+    start = options.start
+    if start is None:
+        return None
+    whole = np.round(start)
+    given = problem.integer & (np.abs(start - whole) <= 1e-6)
+    given &= (problem.lower <= whole) & (whole <= problem.upper)
+    if np.count_nonzero(given) == problem.integers:
+        return np.where(given, whole, np.clip(start, problem.lower, problem.upper))
+    if not given.any():
+        return None
+    lower, upper = np.where(given, whole, problem.lower), np.where(given, whole, problem.upper)
+    brief = options.aside(native={"mip_max_nodes": START_NODES})
+    return solve(replace(problem, lower=lower, upper=upper), brief).x
 
 
 def _settings(highs: Any, problem: Problem, options: Options) -> dict[str, Any]:
@@ -111,7 +136,8 @@ def _updated(highs: Any, old: Problem, new: Problem) -> Any:
     if new.features != old.features or new.columns != old.columns or new.rows < old.rows:
         return None
     shared = new.A if new.rows == old.rows else new.A[: old.rows]
-    if not all(np.array_equal(getattr(shared, p), getattr(old.A, p)) for p in ("indptr", "indices", "data")):
+    parts = () if shared is old.A else ("indptr", "indices", "data")
+    if not all(np.array_equal(getattr(shared, part), getattr(old.A, part)) for part in parts):
         return None
     highs.resetOptions()
     _set_options(highs, FAITHFUL)
@@ -131,7 +157,7 @@ def _updated(highs: Any, old: Problem, new: Problem) -> Any:
     return highs
 
 
-def _watch(highs: Any, problem: Problem, options: Options) -> None:
+def _run_watched(highs: Any, problem: Problem, options: Options) -> None:
     def poll(event: Any) -> None:
         event.interrupt(options.stop.is_set())
 
@@ -142,12 +168,30 @@ def _watch(highs: Any, problem: Problem, options: Options) -> None:
     def improved(event: Any) -> None:
         options.report(event.data_out.objective_function_value, None, np.array(event.data_out.mip_solution))
 
+    def take_offer(event: Any) -> None:
+        if (x := options.offer()) is not None:
+            event.data_in.setSolution(x)
+
     if problem.integers:
         highs.cbMipInterrupt.subscribe(poll_search)
         highs.cbMipImprovingSolution.subscribe(improved)
+        highs.cbMipUserSolution.subscribe(take_offer)
     else:
         highs.cbSimplexInterrupt.subscribe(poll)
         highs.cbIpmInterrupt.subscribe(poll)
+    _watched.add(highs)
+    try:
+        highs.run()
+    finally:
+        _watched.discard(highs)
+        highs.clearCallbacks()
+
+
+@atexit.register
+def _cut_off() -> None:
+    """A run that was given up on must not call into Python while that shuts down, or the process aborts."""
+    for highs in list(_watched):
+        highs.clearCallbacks()
 
 
 def _read(highs: Any, problem: Problem) -> Solution:

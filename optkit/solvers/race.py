@@ -1,0 +1,117 @@
+"""Several ways to solve one problem, each on a thread, and the race of simplex against interior point."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from queue import Empty, SimpleQueue
+from threading import Event, Thread
+
+from optkit.core.problem import Problem
+from optkit.core.solution import Solution
+from optkit.solvers.contract import Options
+from optkit.solvers.registry import find_solver
+from optkit.solvers.verify import better, solve_checked
+
+Runner = Callable[[Options], Solution]
+
+SMALL_NONZEROS = 5000  # up to here, no clock decides how a problem is solved
+HEAD_START = 0.03  # seconds that the first runner has to itself
+POLL_SECONDS = 0.01
+LOSER_GRACE = 3.0  # HiGHS cannot be stopped inside the first LP of a MIP, so the wait for a loser has an end
+FINAL = ("optimal", "infeasible", "unbounded")
+
+
+class Race:
+    """Runners that stop together. Leaving the `with` block stops them and waits for them."""
+
+    def __init__(self, options: Options) -> None:
+        self.outer = options
+        self.options = replace(options, stop=Event(), threads=1)
+        self.started = time.monotonic()
+        self._threads: list[Thread] = []
+        self._finished: SimpleQueue[Solution | BaseException] = SimpleQueue()
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self.started
+
+    @property
+    def runners(self) -> int:
+        return len(self._threads)
+
+    def stop(self) -> None:
+        self.options.stop.set()
+
+    def results(self, lead: Runner, rivals: list[Runner], is_time: Callable[[], bool]) -> Iterator[Solution]:
+        """Each runner's answer as it comes, until the race is stopped. The rivals join once it `is_time`."""
+        self._enter(lead)
+        heard = 0
+        while heard < self.runners and not self.options.stop.is_set():
+            try:
+                outcome = self._finished.get(timeout=POLL_SECONDS)
+            except Empty:
+                if self.outer.stop.is_set():
+                    self.stop()
+                elif self.runners == 1 and not self.options.limit_reached and is_time():
+                    for rival in rivals:
+                        self._enter(rival)
+                continue
+            if isinstance(outcome, BaseException):
+                raise outcome
+            heard += 1
+            yield outcome
+
+    def _enter(self, runner: Runner) -> None:
+        def run() -> None:
+            try:
+                self._finished.put(runner(self.options))
+            except BaseException as error:
+                self._finished.put(error)
+
+        self._threads.append(Thread(target=run, name="optkit-race", daemon=True))
+        self._threads[-1].start()
+
+    def __enter__(self) -> Race:
+        return self
+
+    def __exit__(self, *raised: object) -> None:
+        self.stop()
+        until = time.monotonic() + LOSER_GRACE
+        for thread in self._threads:
+            thread.join(max(until - time.monotonic(), 0))
+
+    def stragglers(self) -> Iterator[Solution]:
+        """After the race, the answers of those who were stopped."""
+        while not self._finished.empty():
+            if isinstance(outcome := self._finished.get(), Solution):
+                yield outcome
+
+
+def race_lp(problem: Problem, options: Options) -> Solution:
+    """The first checked answer among HiGHS's methods. Its basis stays in memory for the next solve."""
+    highs = find_solver("highs")
+    methods = [("interior point", {"solver": "ipm"}), ("primal simplex", {"simplex_strategy": 4})]
+    warm = {"highs": options.memory.pop("highs")} if "highs" in options.memory else {}
+    memories: dict[Solution, dict[str, object]] = {}
+
+    def run(method: str, native: dict[str, object], memory: dict[str, object], shared: Options) -> Solution:
+        solution = solve_checked(highs, problem, replace(shared, native=native, memory=memory))
+        solution = replace(solution, message=solution.message or (method and f"Solved by {method}."))
+        memories[solution] = memory
+        return solution
+
+    rivals: list[Runner] = [partial(run, *method, {}) for method in methods[: options.cores - 1]]
+    best = None
+    with Race(options) as race:
+        for solution in race.results(partial(run, "", {}, warm), rivals, lambda: race.seconds > HEAD_START):
+            if solution.status in FINAL:
+                options.memory.update(memories[solution])
+                return solution
+            best = solution if best is None else better(problem, best, solution)
+    for solution in race.stragglers():
+        best = solution if best is None else better(problem, best, solution)
+    options.memory.update(warm)
+    return best or Solution("no_solution", limit=options.limit_reached, solver=highs.name)

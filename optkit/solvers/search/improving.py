@@ -1,0 +1,151 @@
+"""The search itself: which neighbourhood to try next, and how large."""
+
+from __future__ import annotations
+
+import math
+import time
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from optkit.core.checker import reduced_costs
+from optkit.core.problem import Problem
+from optkit.core.solution import Solution
+from optkit.solvers.board import Board
+from optkit.solvers.contract import Options
+from optkit.solvers.registry import find_solver
+from optkit.solvers.search.neighbourhoods import Choose, Neighbourhoods
+from optkit.solvers.search.parts import elastic, restricted
+
+NAME = "search"
+STEP_SECONDS = 0.2  # for one part, at first
+FIRST_INTEGERS = 300  # about how many to free, at first
+MEMORY = 0.9  # how much of a neighbourhood's record is kept at each use
+# A part is small and is solved once, so what pays off over a long search is left out.
+BRIEF = {
+    "mip_heuristic_run_rins": False,
+    "mip_heuristic_run_rens": False,
+    "mip_heuristic_run_root_reduced_cost": False,
+    "mip_heuristic_run_feasibility_jump": False,
+    "mip_allow_restart": False,
+    "mip_allow_cut_separation_at_nodes": False,
+    "mip_detect_symmetry": False,
+    "mip_find_analytic_centre": False,
+    "mip_pscost_minreliable": 0,
+    "mip_pool_soft_limit": 100,
+}
+
+
+@dataclass
+class Way:
+    """A neighbourhood, with the size that suits it and its recent record."""
+
+    choose: Choose
+    share: float
+    uses: int = 0
+    wins: float = 0.0
+    seconds: float = 0.0
+
+    @property
+    def promise(self) -> float:
+        return (self.wins + 0.2) / (self.seconds + 0.1)
+
+    def record(self, won: bool, finished: bool, seconds: float) -> None:
+        self.uses += 1
+        self.wins, self.seconds = MEMORY * self.wins + won, MEMORY * self.seconds + seconds
+        factor = 1 + max(0.7 / math.sqrt(self.uses), 0.15)
+        if not finished:
+            self.share /= factor
+        elif not won:
+            self.share = min(self.share * factor, (1 + self.share) / 2)
+
+
+class Search:
+    """Improves the board's incumbent a step at a time, or looks for a first one. One thread uses it."""
+
+    def __init__(self, board: Board, options: Options, seed: int = 0) -> None:
+        self.board, self.problem = board, board.problem
+        self.options = options.aside(native=BRIEF, threads=1, gap=1e-9)
+        self.random = np.random.default_rng([options.seed or 0, seed])
+        self.neighbourhoods = around = Neighbourhoods(self.problem, self.random)
+        self.first_share = min(FIRST_INTEGERS / max(self.problem.integers, 1), 0.3)
+        choices = around.by_sets() | around.by_matrix()
+        self.ways = {name: Way(choose, self.first_share) for name, choose in choices.items()}
+        # A column in one row is a slack, which has to follow the others.
+        self.always_free = ~self.problem.integer | (np.diff(self.problem.A.indptr) <= 1)
+        self.current: np.ndarray | None = None  # as good as the incumbent, but it may have drifted from it
+        self.seconds = self.fruitless_seconds = 0.0
+        self._relaxation_seconds = 0.0
+        self._repair: Search | None = None
+
+    def step(self) -> bool:
+        """Solve one part, and say whether that gave a new incumbent."""
+        started = time.monotonic()
+        if self.neighbourhoods.relaxation is None and self.seconds >= 4 * self._relaxation_seconds:
+            won = self._use_relaxation()
+        else:
+            won = self._find_first() if self.board.best is None else self._improve()
+        seconds = time.monotonic() - started
+        self.seconds += seconds
+        self.fruitless_seconds = 0.0 if won else self.fruitless_seconds + seconds
+        return won
+
+    @property
+    def _allowance(self) -> float:
+        """Seconds for one part: more on a large problem, and more when small parts have stopped paying."""
+        return STEP_SECONDS + self.problem.A.nnz / 2e6 + min(self.fruitless_seconds / 10, 1.0)
+
+    def _solve(self, problem: Problem, seconds: float, **changes: object) -> Solution:
+        deadline = min(self.options.deadline, time.monotonic() + seconds)
+        seed = int(self.random.integers(1 << 30))
+        brief = self.options.aside(deadline=deadline, seed=seed, **changes)
+        return find_solver("highs").solve(problem, brief)
+
+    def _improve(self) -> bool:
+        problem, best, started = self.problem, self.board.best, time.monotonic()
+        assert best is not None
+        if (
+            self.current is None
+            or problem.sign * (problem.objective_at(self.current) - best.objective) > 1e-9
+        ):
+            self.current = best.x
+        ways = list(self.ways.values())
+        promise = np.array([way.promise for way in ways]) ** 2
+        way = ways[self.random.choice(len(ways), p=promise / promise.sum())]
+        x = self.current.copy()
+        free = way.choose(x, way.share) | self.always_free
+        solution = self._solve(restricted(problem, x, free), self._allowance, start=x[free])
+        won = False
+        if solution.x is not None:
+            x[free] = solution.x
+            won = self.board.post(NAME, x)
+        way.record(won, solution.limit is None, time.monotonic() - started)
+        return won
+
+    def _use_relaxation(self) -> bool:
+        """Solve the LP if that is quick, and then RENS: look among the roundings of its optimum."""
+        problem = self.problem
+        self._relaxation_seconds = 2 * self._relaxation_seconds + self._allowance
+        solution = self._solve(problem.relaxed(), self._relaxation_seconds, native={"solver": "ipm"})
+        if solution.x is None or solution.duals is None:
+            self._relaxation_seconds *= 1 if solution.limit else math.inf
+            return False
+        point = solution.x
+        self.neighbourhoods.relaxation = point, reduced_costs(problem, point, solution.duals)
+        self.ways["relaxation"] = Way(self.neighbourhoods.against_relaxation, self.first_share, wins=1)
+        lower = np.where(problem.integer, np.floor(point + 1e-6), problem.lower)
+        upper = np.where(problem.integer, np.ceil(point - 1e-6), problem.upper)
+        rounded = self._solve(replace(problem, lower=lower, upper=upper), self._allowance).x
+        return rounded is not None and self.board.post(NAME, rounded)
+
+    def _find_first(self) -> bool:
+        """Search for the least violation of the rows, until there is none."""
+        if self._repair is None:
+            stretched, x = elastic(self.problem)
+            self._repair = Search(Board(stretched, self.options), self.options)
+            self._repair.board.post(NAME, x)
+        if (least := self._repair.board.best) is None:
+            return False
+        if least.objective < 1e-6 and self.board.post(NAME, least.x[: self.problem.columns]):
+            return True
+        return self._repair._improve()
