@@ -28,6 +28,8 @@ from .algebra.sets import Set as Set
 from .catalog.family import Family as Family
 from .catalog.family import Method as Method
 from .catalog.registry import family as family
+from .comparison.outcome import Comparison as Comparison
+from .comparison.running import compare as compare
 from .core.errors import InputError as InputError
 from .core.errors import LimitError as LimitError
 from .core.errors import ModelError as ModelError
@@ -37,6 +39,8 @@ from .core.errors import UnsupportedError as UnsupportedError
 from .core.errors import suggestion as suggestion
 from .core.problem import Problem as Problem
 from .core.solution import Solution as Solution
+from .formats.graphs import from_networkx as from_networkx
+from .formats.graphs import to_networkx as to_networkx
 from .formats.reading import read as read
 from .formats.tables.schema import Column as Column
 from .formats.tables.schema import Schema as Schema
@@ -44,6 +48,8 @@ from .formats.tables.schema import Setting as Setting
 from .formats.tables.source import Source as Source
 from .formats.tables.table import Table as Table
 from .formats.writing import write as write
+from .report.explanations import Explanation as Explanation
+from .report.explanations import explain as explain
 from .report.view import Listing as Listing
 from .report.view import Picture as Picture
 from .report.view import View as View

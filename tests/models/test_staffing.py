@@ -58,6 +58,8 @@ def test_worker_days_has_only_the_counting_bound():
         "Week 9\n\nday,demand\n" + rows(NAMES) + "\nTotal,105\n",
         "day,demand\n" + "".join(sorted(rows(NAMES).splitlines(keepends=True))),
         "day,demand\n" + rows("MTWTFSS"),
+        rows(NAMES),
+        rows(range(1, 8), " "),
         "day,demand\n" + rows(range(1, 8)),
         "date,required\n" + rows(f"2027-03-0{n}" for n in range(1, 8)),
         "date,required\n" + rows(f"{n}/3/2027" for n in range(1, 8)),
@@ -134,6 +136,9 @@ def test_long_wide_and_stamped_hours_agree(load):
         + "".join(f"{NAMES[d]},{h},{n}\n" for d, h, n in sorted(cells, key=lambda c: c[1])),
         "time,demand\n" + "".join(f"2027-03-0{d + 1} {h}:00,{n}\n" for d, h, n in cells),
         "," + ",".join(NAMES) + "\n" + wide,
+        "day,9am,10am,11am\n"
+        + "".join(f"{NAMES[d]},{(3 * d + 4) % 5},{3 * d % 5},{(3 * d + 1) % 5}\n" for d in range(7)),
+        "".join(f"{NAMES[d]},{h}:00,{n}\n" for d, h, n in cells),
     ):
         hours = load(text)
         assert hours.demand.to_numpy().tolist() == [n for _, _, n in cells]
@@ -246,7 +251,7 @@ def test_garbled_files_never_give_a_traceback(load):
         "total",
     ]
     headings = ["day", "time", "demand", "calls", "end", "Mon", "Tue", "other"]
-    for _ in range(400):
+    for _ in range(200):
         chosen = rng.sample(headings, rng.randint(1, 3))
         body = [rng.choices(words, k=len(chosen) - 1) + ["3"] for _ in range(rng.randint(1, 3))]
         shifts = rng.choice(

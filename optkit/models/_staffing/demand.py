@@ -36,7 +36,7 @@ DEMAND = ok.Schema(
         ok.Column("handle seconds", "The mean length of this period's calls", ("aht", "handle time"), False),
     ),
     aliases=("requirements", "calls", "forecast"),
-    others="A day of the week, with its demand at each time",
+    others="A day of the week with its demand at each time, or a time with its demand on each day",
 )
 CALL_SETTINGS = (
     ok.Setting("handle_seconds", float, None, "With calls: the mean time that one takes"),
@@ -82,36 +82,20 @@ class Demand:
 
 def read_demand(source: ok.Source) -> Demand:
     table = source.table(DEMAND)
-    totals = [re.fullmatch(r"(?i)(grand )?totals?:?|sum", t) for t in table.labels(table.headings[0], "")]
-    table = table.rows([not total for total in totals])
     columns = _assign_columns(table)
-    if not len(table):
-        raise ok.InputError(f"{table.place} has no days or times.")
+    is_grid = len(columns) > 1
     rows = np.tile(np.arange(len(table)), len(columns))
     cells = [table.cell(row, column) for column in columns for row in range(len(table))]
-    is_grid = len(columns) > 1
     advice = "Write 0 where nobody is needed."
     values = np.concatenate([table.numbers(c, 0.0 if is_grid else None, advice=advice) for c in columns])
     if len(wrong := np.flatnonzero((values < 0) | (values > MOST_PEOPLE))):
         raise ok.InputError(f"{cells[wrong[0]]}: {values[wrong[0]]:g} is not from 0 to {MOST_PEOPLE:,.0f}.")
 
-    days = [c for c in columns for _ in range(len(table))] if is_grid else None
-    days = table.labels("day") if "day" in table.roles and not is_grid else days
-    times = table.labels("time") if "time" in table.roles else None
-    if times and "end" in table.roles:
-        times = [f"{start}-{end}" for start, end in zip(times, table.labels("end"))]
-    stamps = [
-        STAMP.fullmatch(text) or re.fullmatch(r"(\d{4}-\d\d-\d\d)()", text) for text in days or times or ()
-    ]
-    if not (days and times) and all(stamps) and any(stamp and stamp[2] for stamp in stamps):
-        days, times = [s[1] for s in stamps if s], [s[2] or "0:00" for s in stamps if s]
-    elif not days and not times:
-        days = [str(row + 1) for row in range(len(table))]
-    places = [
-        table.cell(row, next((c for c in ("day", "time") if c in table.roles), columns[0])) for row in rows
-    ]
-    spans = times and _spans(table, times, "time" if "time" in table.roles else "day")
-    timeline, order = _timeline(source, days, spans and [spans[row] for row in rows], places)
+    days, times = _days_and_times(table, columns)
+    keyed = next((role for role in ("day", "time") if role in table.roles), None)
+    places = [table.cell(row, keyed) for row in rows] if keyed and not is_grid else cells
+    spans = _spans(table, times, "time" if "time" in table.roles else "day") if times else None
+    timeline, order = _timeline(source, days, spans, places)
 
     values, calls = values[order], None
     if "demand" not in table.roles and ("calls" in table.roles or source.setting("handle_seconds")):
@@ -121,21 +105,31 @@ def read_demand(source: ok.Source) -> Demand:
 
 def _assign_columns(table: ok.Table) -> list[str]:
     """The columns that hold the numbers. Headings that we do not know get their roles from their contents."""
-    day_columns = [heading for heading in table.others if weekday(heading) is not None]
-    is_grid = len(day_columns) > 1
-    spare = [heading for heading in table.others if not (is_grid and heading in day_columns)]
+    headings = table.headings
+    if not table.roles and len(headings) < 4 and re.match(r"[\d.,]+($| \(column)", headings[-1]):
+        table.name_columns([["demand"], ["when", "demand"], ["when", "at", "demand"]][len(headings) - 1])
+        table.roles |= {"demand": "demand"} | ({"day": "when", "time": "at"} if len(headings) == 3 else {})
     named = [role for role in ("demand", "calls") if role in table.roles]
-    if spare and not {"day", "time"} & set(table.roles) and (len(spare) > 1 or named or is_grid):
+    by_day = [heading for heading in table.others if weekday(heading) is not None]
+    by_time = [heading for heading in table.others if time_span(heading)]
+    grid = next((found for found in (by_day, by_time) if len(found) > 1 and not named), [])
+    spare = [heading for heading in table.others if heading not in grid]
+    if spare and not {"day", "time"} & set(table.roles) and (len(spare) > 1 or named or grid):
         labels = table.labels(spare[0], "")
-        is_time = all(map(time_span, labels)) and (is_grid or not all(map(str.isdigit, labels)))
-        if is_time or not is_grid:
+        is_time = all(map(time_span, labels)) and (grid is by_day or not all(map(str.isdigit, labels)))
+        if is_time or grid is not by_day:
             table.roles["time" if is_time else "day"] = spare.pop(0)
-    if is_grid:
-        if len(table) > 1 and "time" not in table.roles:
-            raise ok.InputError(f"{table.place} has a column for each day, so its rows need a column 'time'.")
-        return day_columns
-    numeric = named[:1] or [heading for heading in spare if table.has_numbers(heading)]
-    if len(numeric) != 1:
+    if grid:
+        down = "time" if grid is by_day else "day"
+        if len(table) > 1 and down not in table.roles:
+            raise ok.InputError(
+                f"{table.place} has several rows under its periods, so it needs a column {down!r}."
+            )
+        table.roles = {
+            role: heading for role, heading in table.roles.items() if role not in {"day", "time"} - {down}
+        }
+    numeric = grid or named[:1] or [heading for heading in spare if table.has_numbers(heading)]
+    if len(numeric) != 1 and not grid:
         raise ok.InputError(
             f"{table.place} needs a column 'demand' (or 'calls') beside 'day' or 'time'. "
             f"Its headings are {', '.join(map(repr, table.headings[:12]))}."
@@ -145,11 +139,27 @@ def _assign_columns(table: ok.Table) -> list[str]:
     return numeric
 
 
+def _days_and_times(table: ok.Table, columns: list[str]) -> tuple[list[str], list[str]]:
+    """The day and the time of each number, as written. One of the lists may be empty."""
+    days, times = (table.labels(r) * len(columns) if r in table.roles else [] for r in ("day", "time"))
+    if times and "end" in table.roles:
+        times = [f"{start}-{end}" for start, end in zip(times, table.labels("end") * len(columns))]
+    if len(columns) > 1:
+        across = [column for column in columns for _ in range(len(table))]
+        return (days, across) if weekday(columns[0]) is None else (across, times)
+    stamps = [STAMP.fullmatch(text) or re.fullmatch(r"(\d{4}-\d\d-\d\d)()", text) for text in days or times]
+    if not (days and times) and all(stamps) and any(stamp and stamp[2] for stamp in stamps):
+        return [s[1] for s in stamps if s], [s[2] or "0:00" for s in stamps if s]
+    return (days, times) if days or times else ([str(row + 1) for row in range(len(table))], [])
+
+
 def _spans(table: ok.Table, times: list[str], column: str) -> list[tuple[int, int | None]]:
     spans = [time_span(text) for text in times]
     if None in spans:
         row = spans.index(None)
-        raise table.error(row, column, f"{times[row]!r} is not a time. Write 14:00, 2 pm or 14:00-15:00.")
+        raise table.error(
+            row % len(table), column, f"{times[row]!r} is not a time. Write 14:00, 2 pm or 14:00-15:00."
+        )
     found = [span for span in spans if span]
     hours = [start // 60 for start, _ in found]
     if max(hours) == 12 and hours[0] > 1 and (12, 1) in pairwise(hours):
@@ -159,7 +169,7 @@ def _spans(table: ok.Table, times: list[str], column: str) -> list[tuple[int, in
 
 
 def _timeline(
-    source: ok.Source, days: list[str] | None, spans: list[tuple[int, int | None]] | None, places: list[str]
+    source: ok.Source, days: list[str], spans: list[tuple[int, int | None]] | None, places: list[str]
 ) -> tuple[Timeline, np.ndarray]:
     """The periods, and the order of the cells that puts them in time."""
     calendar, day = read_calendar(days or ["1"] * len(places), places, source.setting("first_day"))
