@@ -75,7 +75,7 @@ def solve_compiled(
     failures: list[Exception] = []
     if lazy_rules:
         fractional = all(flag for _, flag in lazy_rules)
-        options = replace(options, lazy=partial(_broken_rows, compiled, failures), lazy_fractional=fractional)
+        options = replace(options, lazy=partial(broken_rows, compiled, failures), lazy_fractional=fractional)
     solution, history = solve_watched(problem, solver, options, progress)
     if failures:
         raise failures[0]
@@ -123,7 +123,7 @@ def _rechecked(compiled: Compiled, solution: Solution, options: Options) -> Solu
     return solution
 
 
-def _broken_rows(compiled: Compiled, failures: list[Exception], x: np.ndarray) -> Rows | None:
+def broken_rows(compiled: Compiled, failures: list[Exception], x: np.ndarray) -> Rows | None:
     """Ask the lazy rules about a candidate. Solvers swallow a callback's exception, so it is also kept."""
     try:
         candidate = Result(compiled, Solution("feasible", x, compiled.problem.objective_at(x)))

@@ -142,14 +142,16 @@ def deliver(
     from functools import cache
 
     view, record = cache(view), cache(record)
-    if arguments.json:
-        from optkit.report.records import as_json
+    try:
+        if arguments.json:
+            from optkit.report.records import as_json
 
-        print(as_json(record()))
-    else:
-        show(view())
-    for target in arguments.out:
-        from optkit.report.saving import save
+            print(as_json(record()), flush=True)
+        else:
+            show(view())
+    finally:  # the files are wanted even if a reader such as `head` has gone
+        for target in arguments.out:
+            from optkit.report.saving import save
 
-        save(target, (saved or view)(), record)
-        print(f"Wrote {target}.", file=sys.stderr)
+            save(target, (saved or view)(), record)
+            print(f"Wrote {target}.", file=sys.stderr)

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import optkit as ok
-from optkit.models._diet import SETTINGS, TABLES, Diet, read
+from optkit.models._diet.reading import Diet, read
+from optkit.models._diet.schema import SETTINGS, TABLES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,11 +21,12 @@ def servings(diet: Diet, whole: bool = False) -> ok.Model:
     eat = (m.integer if whole else m.var)("servings", diet.foods, lb=diet.fewest, ub=diet.most)
     m.add(ok.between(diet.minimum, diet.amount @ eat, diet.maximum), "nutrient")
     m.minimize(diet.score @ eat)
-    if diet.smallest_serving or len(diet.groups):
+    if diet.smallest_serving or diet.rules:
         chosen = m.binary("chosen", diet.foods)
         m.add(ok.implies(chosen, eat >= diet.smallest_serving), "smallest serving")
-        m.add(ok.implies(chosen == 0, eat <= 0), "eaten only if chosen")
-        m.add(ok.between(diet.at_least, diet.member @ chosen, diet.at_most), "group")
+        m.add(ok.implies(chosen == 0, eat <= 0, allow_unbounded=True), "eaten only if chosen")
+        if rules := diet.rules:
+            m.add(ok.between(rules.at_least, rules.member @ chosen, rules.at_most), "group")
     return m
 
 

@@ -25,7 +25,6 @@ def render(picture: Picture, kind: str) -> bytes:
     """The picture as a png or svg file."""
     import matplotlib
     from matplotlib.figure import Figure
-    from matplotlib.text import Text
 
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
@@ -35,11 +34,10 @@ def render(picture: Picture, kind: str) -> bytes:
         picture.draw(axes)
         for each in figure.axes:
             _plain_logarithms(each)
-        for text in figure.findobj(Text):
-            text.set_text(re.sub(r"[\x00-\x08\x0b-\x1f]", " ", text.get_text()))  # XML cannot hold these
         out = io.BytesIO()
         figure.savefig(out, format=kind, dpi=130, metadata={"Date": None} if kind == "svg" else None)
-    return out.getvalue()
+    # XML cannot hold the control characters that a label may.
+    return re.sub(rb"[\x00-\x08\x0b-\x1f]", b" ", out.getvalue()) if kind == "svg" else out.getvalue()
 
 
 def _plain_logarithms(axes: Any) -> None:

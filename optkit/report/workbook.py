@@ -24,7 +24,7 @@ def write_workbook(path: Path, view: View) -> None:
     tables = [table for table in (*view.tables, *view.appendix()) if len(table)]
     shown = list(zip(tables, _row_budgets(tables)))
     left_out = [
-        f"{table.title} has {len(table):,} rows, and its sheet shows the first {rows:,}. Write .json for all the values."
+        f"{table.title} has {len(table):,} rows, and its sheet shows {rows:,}. A .json file holds every value."
         for table, rows in shown
         if rows < len(table)
     ]

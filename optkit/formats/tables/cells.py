@@ -1,6 +1,7 @@
 """What one cell means: a label, or a number as people really type it."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from datetime import datetime, time
 from typing import Any
@@ -40,7 +41,7 @@ def is_blank(cell: Any) -> bool:
 
 def _digits(text: str) -> tuple[str, float]:
     """A number's text without currency, spaces, brackets or a percent sign, and the factor those stood for."""
-    text, factor = DECORATION.sub("", text.strip().replace("\u2212", "-")), 1.0
+    text, factor = DECORATION.sub("", unicodedata.normalize("NFKC", text).strip().replace("\u2212", "-")), 1.0
     if text.endswith("-") and text[:1].isdigit():
         text, factor = text[:-1], -1.0
     if text.startswith("(") and text.endswith(")"):

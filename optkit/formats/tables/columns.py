@@ -68,7 +68,7 @@ def _read_in_bulk(grid: Grid, first: int, decimal: str | None) -> list[Cells] | 
     raw, separator = grid.large_text.encode(), grid.separator.encode()
     # 007 and 7 may be two labels, so whole numbers stay text in a file that has leading zeros.
     padded = any(re.search(re.escape(before) + rb"0\d", raw) for before in (separator, b"\n"))
-    plain = re.compile(rf" *[+-]?\d*(\{mark}\d*([eE][+-]?\d+)?){'' if padded else '?'} *|")
+    plain = re.compile(rf" *[+-]?\d*([{mark}]\d*([eE][+-]?\d+)?){'' if padded else '?'} *|")
     as_text = [n for n, column in enumerate(sample) if mark is None or not all(map(plain.fullmatch, column))]
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
@@ -77,7 +77,7 @@ def _read_in_bulk(grid: Grid, first: int, decimal: str | None) -> list[Cells] | 
                 header=None, names=range(len(sample)), skiprows=first, skip_blank_lines=False, skipinitialspace=True,
                 keep_default_na=False, na_values=[""], dtype=dict.fromkeys(as_text, object),
             )  # fmt: skip
-    except pd.errors.ParserError:
+    except (pd.errors.ParserError, pd.errors.EmptyDataError):
         return None
     columns, every = [], np.arange(len(frame))
     for name in list(frame):

@@ -22,6 +22,7 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 DOCUMENTS = (".json", ".toml")
 SUFFIXES = TEXT + WORKBOOKS + DOCUMENTS
 LARGE_TEXT = 1_000_000  # characters from which pandas' parser repays its import
+HEAD_TEXT = 100_000  # characters from which the separator and the layout are told
 
 
 @dataclass
@@ -54,7 +55,7 @@ def _text_grid(path: Path, stem: str) -> Grid:
     separator = declared[1] if declared else max("\t;|, ", key=lambda candidate: _agreement(text, candidate))
     if len(text) < LARGE_TEXT:
         return Grid(stem, str(path), text_rows(text, separator, str(path)), separator)
-    head = text[: text.find("\n", LARGE_TEXT // 10) + 1 or None]
+    head = text[: text.find("\n", HEAD_TEXT) + 1 or None]
     return Grid(stem, str(path), list(_reader(head, separator)), separator, large_text=text)
 
 
@@ -76,7 +77,7 @@ def _reader(text: str, separator: str) -> Any:
 def _agreement(text: str, separator: str) -> float:
     """How many of the first lines a separator cuts into the same number of cells."""
     try:
-        widths = [len(row) for row in islice(_reader(text[:100_000], separator), 200) if row]
+        widths = [len(row) for row in islice(_reader(text[:HEAD_TEXT], separator), 200) if row]
     except csv.Error:
         return 0
     agreeing = max(Counter(width for width in widths if width > 1).values(), default=0)

@@ -10,7 +10,7 @@ from optkit.formats.tables import cells
 
 HEADER_SEARCH = 40  # filled rows
 TOTAL = re.compile(r"(?i)(grand )?(totals?|sum)[:\s]*")
-REMARK = re.compile(r"(?i)#|\*|(source|notes?)\s*:")
+REMARK = re.compile(r"(?i)#|\*|```|(source|notes?)\s*:")
 
 
 def header_line(rows: Sequence[Sequence[Any]], known: Collection[str]) -> int:
@@ -47,6 +47,16 @@ def header_line(rows: Sequence[Sequence[Any]], known: Collection[str]) -> int:
         ):
             return later[0]
     return best
+
+
+def is_units_row(first_rows: Sequence[Sequence[Any]]) -> bool:
+    """Whether the first of two rows has no name and no numbers, but words above the second's numbers."""
+    first, second = first_rows
+    words = [
+        cell for cell, below in zip(first, second) if cells.is_number(below) and not cells.is_blank(cell)
+    ]
+    unnamed = not cells.label(first[0]) or re.fullmatch(r"(?i)units?|[(\[].*[)\]]", cells.label(first[0]))
+    return bool(words and unnamed) and not any(map(cells.is_number, first))
 
 
 def is_footer(row: Sequence[Any], after_gap: bool) -> bool:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from functools import cached_property
-from itertools import chain
+from itertools import chain, zip_longest
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from optkit.core.errors import InputError, listing, suggestion
 from optkit.formats.tables import cells
 from optkit.formats.tables.columns import Cells, body_columns
 from optkit.formats.tables.grids import Grid
-from optkit.formats.tables.layout import header_line, is_footer
+from optkit.formats.tables.layout import header_line, is_footer, is_units_row
 
 
 class Table:
@@ -39,31 +39,37 @@ class Table:
         columns = body_columns(self._grid, first, self._decimal)
         filled = [column.filled() for column in columns]
         keep = np.flatnonzero(np.logical_or.reduce(filled)) if filled else np.zeros(0, int)
-        while len(keep) > 1 and not self._grid.exact:
-            last = [column.take(keep[-1:]).listed()[0] for column in columns]
-            if not is_footer(last, after_gap=keep[-1] - keep[-2] > 1):
-                break
-            self.notes.append(f"{self.place}: row {first + keep[-1] + 1} is read as a total or a footnote.")
-            keep = keep[:-1]
+        if not self._grid.exact:
+            keep = self._without_margins(columns, keep, first)
         self.lines = first + keep  # each row's place in the sheet, from 0
         self._columns: dict[str, Cells] = {}
         self._places: dict[str, int] = {}
-        self._unnamed: list[str] = []
-        for place in range(max(len(columns), len(header))):
-            heading = cells.label(header[place]) if place < len(header) else ""
-            if heading or (place < len(columns) and filled[place][keep].any()):
-                column = columns[place] if place < len(columns) else Cells([""], np.zeros(len(keep), int))
-                if (
-                    not heading
-                    and self._columns
-                    and (place >= len(header) or filled[place][keep].mean() < 0.5)
-                    and self._grid.separator == ","
-                ):
-                    self._unnamed.append(f"(column {cells.column_letters(place)})")
+        self._spilt: list[str] = []
+        for place, (cell, column) in enumerate(zip_longest(header, columns)):
+            heading = "" if cell is None else cells.label(cell)
+            if heading or (column is not None and filled[place][keep].any()):
+                column = column or Cells([""], np.zeros(len(keep), int))
                 if not heading or heading in self._columns:
                     heading = f"{heading} (column {cells.column_letters(place)})".strip()
                 self._columns[heading] = column if len(column.codes) == len(keep) else column.take(keep)
                 self._places[heading] = place
+                self._spilt += [heading] * (cell is None and bool(self._grid.separator))
+
+    def _without_margins(self, columns: list[Cells], keep: np.ndarray, first: int) -> np.ndarray:
+        """The rows that hold data: not the units under the header, nor totals and footnotes."""
+
+        def rows(places: np.ndarray) -> list[list[Any]]:
+            return [
+                [column.take(places[n : n + 1]).listed()[0] for column in columns] for n in range(len(places))
+            ]
+
+        if len(keep) > 1 and is_units_row(rows(keep[:2])):
+            self.notes.append(f"{self.place}: row {first + keep[0] + 1} is read as units.")
+            keep = keep[1:]
+        while len(keep) > 1 and is_footer(rows(keep[-1:])[0], after_gap=keep[-1] - keep[-2] > 1):
+            self.notes.append(f"{self.place}: row {first + keep[-1] + 1} is read as a total or a footnote.")
+            keep = keep[:-1]
+        return keep
 
     def name_columns(self, names: Sequence[str]) -> None:
         """Read a table that has no header, with these names for its columns from the left."""
@@ -74,11 +80,12 @@ class Table:
 
     def refuse_spilt_rows(self) -> None:
         """A stray comma, as in 1,5 or an unquoted name, shifts a row's cells past the last heading."""
-        for heading in self._unnamed:
+        for heading in self._spilt:
             raise self.error(
                 int(self._columns[heading].filled().argmax()),
                 heading,
-                "this row has more cells than the header. Put quotes round a value that has a comma in it, or add a heading.",
+                "this row has more cells than the header. "
+                f"Put quotes round a value that has {self._grid.separator!r} in it, or add a heading.",
             )
 
     def __len__(self) -> int:

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from xml.etree import ElementTree
 
-from optkit.core.errors import InputError
+from optkit.core.errors import InputError, OptkitError
 from optkit.core.files import read_bytes
 from optkit.core.limits import check_limit
 
@@ -18,7 +18,7 @@ UNCOMPUTED = re.compile(
 
 
 def read_sheets(path: Path) -> dict[str, list[list[Any]]]:
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineWorkbook
 
     raw = read_bytes(path)
     try:
@@ -28,7 +28,9 @@ def read_sheets(path: Path) -> dict[str, list[list[Any]]]:
             name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
             for name in book.sheet_names
         }
-    except (CalamineError, zipfile.BadZipFile, ElementTree.ParseError, KeyError) as error:
+    except OptkitError:
+        raise
+    except Exception as error:  # a damaged file fails in the zip, XML or workbook library, in many ways
         raise InputError(
             f"{path} cannot be opened as a workbook ({error}). Save it again as .xlsx."
         ) from None

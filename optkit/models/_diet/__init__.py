@@ -1,0 +1,1 @@
+"""Reading a diet in the layouts that people keep."""
