@@ -25,9 +25,14 @@ from .algebra.scalar import Scalar as Scalar
 from .algebra.scenarios import Scenarios as Scenarios
 from .algebra.scenarios import expected as expected
 from .algebra.sets import Set as Set
+from .algebra.smooth import SmoothModel as SmoothModel
+from .analysis.objectives import prioritize as prioritize
+from .analysis.ranking import best_solutions as best_solutions
+from .analysis.soft import soften as soften
 from .catalog.family import Family as Family
 from .catalog.family import Method as Method
 from .catalog.registry import family as family
+from .catalog.sweeping import sweep as sweep
 from .comparison.outcome import Comparison as Comparison
 from .comparison.running import compare as compare
 from .core.errors import InputError as InputError
@@ -50,11 +55,13 @@ from .formats.tables.table import Table as Table
 from .formats.writing import write as write
 from .report.explanations import Explanation as Explanation
 from .report.explanations import explain as explain
+from .report.sweeps import frontier as frontier
 from .report.view import Listing as Listing
 from .report.view import Picture as Picture
 from .report.view import View as View
 from .report.view import shown as shown
 from .solvers.contract import Options as Options
 from .solvers.contract import Solver as Solver
+from .solvers.local import local_search as local_search
 
 __version__: str

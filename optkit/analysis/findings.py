@@ -1,0 +1,86 @@
+"""Everything that there is to say about a result, worked out within a time limit."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from optkit.algebra.result import Result
+from optkit.analysis.conflict import Conflict, find_conflict
+from optkit.analysis.plans import PlanCheck, check_plan
+from optkit.analysis.repair import Repair, allowed_limits, find_alternatives, find_repair
+from optkit.analysis.review import Caution, review
+from optkit.analysis.runaway import Runaway, find_runaway
+from optkit.analysis.sensitivity import Sensitivity, find_sensitivity
+from optkit.solvers.contract import Options
+
+
+@dataclass(eq=False, repr=False)
+class Findings:
+    """The parts of an explanation. Those that do not apply to the result are None or empty."""
+
+    result: Result
+    sensitivity: Sensitivity | None = None
+    conflict: Conflict | None = None
+    repair: Repair | None = None
+    alternatives: Sequence[Repair] = ()  # other repairs, of one change each
+    runaway: Runaway | None = None
+    plan: PlanCheck | None = None
+    warnings: Sequence[Caution] = ()
+    notes: list[str] = field(default_factory=list)  # what could not be found, and why
+
+    def investigate(
+        self,
+        options: Options,
+        *,
+        plan: np.ndarray | None = None,
+        change: Iterable[Any] | None = None,
+        ranges: bool | None = None,
+        brief: bool = False,
+    ) -> None:
+        """Fill in the parts. A `brief` look leaves out warnings and other repairs."""
+        result, compiled = self.result, self.result.compiled
+        if not has_algebra(result):
+            self.notes.append("This answer comes from an algorithm of its own, so it has no rows to explain.")
+            return
+        allowed = None if change is None else allowed_limits(compiled, change)
+        if plan is not None:
+            self.plan = check_plan(result, plan, options)
+        if result.has_solution:
+            self.sensitivity = find_sensitivity(result, options, ranges)
+        elif result.status == "infeasible":
+            self._infeasibility(options, allowed, brief)
+        elif result.status == "unbounded":
+            self.runaway = find_runaway(compiled, options)
+            self.notes += ["No direction in which it runs away was found."] * (self.runaway is None)
+        elif result.limit:
+            self.notes.append(
+                f"The {result.limit} came before any solution, or any proof that there is none."
+            )
+        self.warnings = () if brief else review(compiled)
+
+    def _infeasibility(self, options: Options, allowed: np.ndarray | None, brief: bool) -> None:
+        compiled = self.result.compiled
+        first_part = options.aside(deadline=time.monotonic() + 0.6 * options.time_limit)
+        self.conflict = find_conflict(compiled, first_part, self.result.solution.ray)
+        if self.conflict is None:
+            self.notes.append("The listed constraints can all hold, so the cause is among the lazy ones.")
+            return
+        self.repair = find_repair(compiled, options, allowed)
+        if self.repair is None and not self.conflict.marginal:
+            limits = "limits" if allowed is None else "the limits that may change"
+            why = "in the time allowed" if options.limit_reached else f"that only moves {limits}"
+            self.notes.append(f"No repair was found {why}.")
+        elif self.repair is not None and allowed is None and not brief:
+            self.alternatives = find_alternatives(compiled, self.conflict, self.repair, options)
+
+
+def has_algebra(result: Result) -> bool:
+    """False for a method's result, whose model only names its values."""
+    problem = result.compiled.problem
+    is_bare = not (problem.rows or problem.cost.any() or problem.Q is not None or problem.cones)
+    return not (is_bare and np.isinf(problem.lower).all() and np.isinf(problem.upper).all())

@@ -1,0 +1,54 @@
+"""A Case explained, with its family's own sentences and input cells."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from optkit.algebra.result import Result
+from optkit.algebra.solving import make_options
+from optkit.analysis.findings import has_algebra
+from optkit.analysis.sensitivity import find_sensitivity
+from optkit.catalog.cases import Case
+from optkit.report import prices
+from optkit.report.explanations import Explanation
+from optkit.report.view import Listing, View
+
+UNASKED_SECONDS = 5.0  # for what `solve` adds of its own accord
+
+
+def explain_case(case: Case, result: Result, seconds: float, **choices: Any) -> Explanation:
+    explanation, family = Explanation(result), case.family
+    explanation.investigate(make_options(seconds), **choices)
+    if family is not None:
+        sensitivity = explanation.sensitivity
+        if family.prices and sensitivity is not None and sensitivity.has_prices:
+            explanation.sentences = family.prices(case.instance, sensitivity.result)
+        elif family.diagnose and not result.has_solution:
+            explanation.sentences = family.diagnose(case.instance, result)
+        explanation.locate = family.locate and partial(family.locate, case.instance)
+    return explanation
+
+
+def explained_view(case: Case, explanation: Explanation, brief: bool = False) -> View:
+    """The explanation under the case's title. Its files also get the answer's pictures and values."""
+    answer = case.view(explanation.result)
+    view = explanation.view(answer.title, brief)
+    pictures = {picture.title: picture for picture in (*view.pictures[:1], *answer.pictures)}
+    return replace(
+        view,
+        pictures=list(pictures.values()),
+        notes=[*view.notes, *case.notes, *["For more, run optkit explain with the same arguments."] * brief],
+        appendix=view.appendix
+        if explanation.sensitivity and explanation.sensitivity.has_prices
+        else lambda: [*answer.appendix(), *view.appendix()],
+    )
+
+
+def sensitivity_listings(result: Result) -> Sequence[Listing]:
+    """The tables of rows and of sensitivity that go into a solve's workbook or page."""
+    if not (result.has_solution and has_algebra(result)):
+        return []
+    return prices.listings(find_sensitivity(result, make_options(UNASKED_SECONDS)))
