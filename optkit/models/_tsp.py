@@ -57,6 +57,10 @@ SETTINGS = (
         "Whether a road given one way also runs back; by default, if none is given both ways",
     ),
 )
+NOT_A_MATRIX = (
+    "is no matrix of distances, with the same cities along the top and down the side. For coordinates, head "
+    "the columns x and y, or latitude and longitude; for a list of roads, head them from, to and distance."
+)
 
 
 @dataclass(frozen=True)
@@ -136,31 +140,41 @@ def _road_list(table: ok.Table, cities: ok.Set | None) -> tuple[ok.Set, np.ndarr
 def _matrix(table: ok.Table, cities: ok.Set | None) -> tuple[ok.Set, np.ndarray]:
     first, *rest = table.headings
     check_cities(len(rest) + 1, table.place)
-    if not table.is_numeric(first) or (_is_square(table) and not cells.is_number(first)):
+    is_named = not table.is_numeric(first)
+    if is_named and not set(map(cells.key, rest)) & set(map(cells.key, table.labels(first, ""))):
+        raise ok.InputError(f"{table.place} {NOT_A_MATRIX}")
+    if is_named or (_is_square(table) and not cells.is_number(first) and _is_numbered(table)):
         if len(rest) > len(table) or not all(map(table.is_numeric, rest)):
             cities = ok.Set("city", rest) if cities is None else cities
         cities = table.set("city", first) if cities is None else cities
         check_cities(len(cities), table.place)
         return cities, matrix_by_heading(table, first, rest, cities, cities)
-    distance, names = table.matrix(table.headings, np.inf), ok.Set("city", table.headings)
+    names = ok.Set("city", table.headings)
     # Without any names, the first row of distances has been taken for headings.
     top = [re.sub(r" ?\(column \w+\)$", "", heading) for heading in table.headings]
     if len(rest) == len(table) and all(cells.is_number(text) or cells.is_blank(text) for text in top):
-        number = ok.Setting("distance", float, None, "")
-        row = [
-            np.inf if cells.is_blank(text) else number.parse(text, table.cell(-1, heading))
-            for text, heading in zip(top, table.headings)
-        ]
-        distance, names = np.vstack([row, distance]), cities or ok.Set("city", range(1, len(top) + 1))
+        names = cities or ok.Set("city", range(1, len(top) + 1))
+        table.name_columns(list(map(str, names)))
+    distance = table.matrix(table.headings, np.inf)
     if distance.shape != (len(names), len(names)) or np.isneginf(distance).any():
-        raise ok.InputError(
-            f"{table.place} is no square matrix of distances. For coordinates, head the columns x and y, or "
-            "latitude and longitude; for a list of roads, head them from, to and distance."
-        )
+        raise ok.InputError(f"{table.place} {NOT_A_MATRIX}")
     if cities is None:
         return names, distance
     order = names.positions(cities.labels)
     return cities, distance[np.ix_(order, order)]
+
+
+def _is_numbered(table: ok.Table) -> bool:
+    """Whether the numbers along the top and down the side are names. A blank diagonal makes distances look so."""
+    first, *rest = table.headings
+    has_corner = not cells.is_blank(re.sub(r"\(column \w+\)$", "", first))
+    if has_corner or not cells.is_blank(table.raw(rest[0])[0]) or (np.diff(table.numbers(first)) == 1).all():
+        return True
+    raise table.error(
+        -1,
+        first,
+        "the first row and column could be names or distances. Write city here if they are names, or 0.",
+    )
 
 
 def _with_ways_back(distance: np.ndarray, source: ok.Source) -> np.ndarray:

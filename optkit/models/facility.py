@@ -26,7 +26,7 @@ def aggregated(region: Region) -> ok.Model:
     """One row for each site: all that it serves fits its capacity, if it is open. Smaller, with the weaker bound."""
     m, is_open, share = _serve_everyone(region)
     # Capacity rows already tie serving to opening, except where there is no limit or no demand.
-    untied = region.sites.where((region.capacity == np.inf) | (region.demand.min() == 0))
+    untied = region.sites if region.demand.min() == 0 else region.sites.where(region.capacity == np.inf)
     m.add(share[untied].sum(region.customers) <= len(region.customers) * is_open[untied], "link")
     return m
 
@@ -116,9 +116,8 @@ def diagnose(region: Region, result: ok.Result) -> list[str]:
         return [f"No site has a cost for serving {region.customers.label_at(reached.argmin())}."]
     largest = np.sort(capacity)[::-1][: region.max_open]
     if largest.sum() < demand.sum():
-        return [
-            f"Demand is {ok.shown(demand.sum())} in all, but {len(largest):,} sites hold at most {ok.shown(largest.sum())}."
-        ]
+        needed, held = ok.shown(demand.sum()), ok.shown(largest.sum())
+        return [f"Demand is {needed} in all, but the sites that may open hold at most {held}."]
     within = np.where(allowed, capacity[:, None], 0)
     room = within.max(axis=0) if region.single_source else within.sum(axis=0)
     return [

@@ -1,0 +1,126 @@
+"""A comparison's pictures."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from optkit.comparison.agreement import best_objectives
+from optkit.comparison.runs import Run, grouped, models_of
+from optkit.comparison.speed import Standing
+from optkit.comparison.tightness import percent
+from optkit.report.view import Picture
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_SEARCHES = 3  # instances whose search is drawn: those that took longest
+MARKERS = "osD^v<>"
+
+
+def pictures(runs: Sequence[Run], table: Sequence[Standing]) -> list[Picture]:
+    """The pictures that these runs have the data for, the most telling first."""
+    instances, found = grouped(runs, lambda run: run.instance), []
+    colours = {name: f"C{n}" for n, name in enumerate(grouped(runs, lambda run: run.contestant))}
+    relaxed = [run for run in models_of(runs) if run.integers and run.lp_bound is not None]
+    if len(instances) > 1:
+        if len(table) > 1:
+            found.append(Picture("Performance profile", partial(_draw_profile, table, colours)))
+        if any(run.integrality_gap is not None for run in relaxed):
+            found.append(Picture("LP bound against optimum", partial(_draw_gaps, relaxed)))
+    elif relaxed:
+        found.append(Picture("LP bound against optimum", partial(_draw_bounds, relaxed, runs)))
+    searched = [group for group in instances.values() if any(len(run.history) > 1 for run in group)]
+    for group in sorted(searched, key=lambda group: -sum(run.seconds or 0 for run in group))[:MOST_SEARCHES]:
+        title = "Best solution and bound over time" + f": {group[0].instance}" * (len(instances) > 1)
+        found.append(Picture(title, partial(_draw_search, group, colours)))
+    return found + [Picture("Solve time of each run", partial(_draw_times, runs, colours))] * bool(runs)
+
+
+def _draw_profile(table: Sequence[Standing], colours: dict[str, str], axes: Axes) -> None:
+    """Dolan and More's profile: the share of instances finished within a factor of the fastest."""
+    times = np.array([np.where(each.finished, np.maximum(each.times, 1e-4), np.inf) for each in table])
+    with np.errstate(invalid="ignore"):
+        ratios = times / times.min(axis=0)
+    end = 1.3 * ratios[np.isfinite(ratios)].max(initial=2)
+    for standing, own in zip(table, ratios):
+        steps = np.concatenate([[1], np.sort(own[np.isfinite(own)]), [end]])
+        share = 100 * (own <= steps[:, None]).mean(axis=1)
+        axes.step(steps, share, where="post", color=colours[standing.contestant], label=standing.contestant)
+    axes.set_xscale("log", base=2)
+    axes.set(
+        xlim=(1, end),
+        ylim=(0, 103),
+        xlabel="within this many times the fastest",
+        ylabel="% of instances finished",
+    )
+    axes.legend(loc="lower right")
+
+
+def _draw_bounds(relaxed: Sequence[Run], runs: Sequence[Run], axes: Axes) -> None:
+    best = best_objectives(runs)
+    bounds = np.array([run.lp_bound for run in relaxed], float)
+    optima = np.array([best[run.instance, run.formulation] for run in relaxed], float)
+    places = np.arange(len(relaxed))
+    is_proved = any(run.status == "optimal" for run in runs)
+    axes.hlines(places, bounds, optima, color="0.8", linewidth=8)
+    axes.plot(bounds, places, "o", markersize=10, label="LP bound")
+    axes.plot(
+        optima, places, "|", markersize=24, markeredgewidth=3, label="optimum" if is_proved else "best found"
+    )
+    for place, run in enumerate(relaxed):
+        if run.integrality_gap is not None:
+            middle = (bounds[place] + optima[place]) / 2, place
+            text = f"gap {percent(run.integrality_gap)}"
+            axes.annotate(text, middle, xytext=(0, 16), textcoords="offset points", ha="center")
+    axes.set_yticks(places, [run.formulation for run in relaxed])
+    axes.set(xlabel="objective", ylim=(len(relaxed) - 0.3, -0.7))
+    axes.ticklabel_format(axis="x", useOffset=False, scilimits=(-4, 10))
+    axes.margins(x=0.1)
+    axes.legend()
+
+
+def _draw_gaps(relaxed: Sequence[Run], axes: Axes) -> None:
+    places = {name: place for place, name in enumerate(grouped(relaxed, lambda run: run.instance))}
+    for number, (name, own) in enumerate(grouped(relaxed, lambda run: run.formulation).items()):
+        gaps = 100 * np.array([run.integrality_gap for run in own], float)
+        marker = MARKERS[number % len(MARKERS)]
+        axes.plot([places[run.instance] for run in own], gaps, marker, alpha=0.8, label=name)
+    axes.set_xticks(range(len(places)), list(places), rotation=60, ha="right", fontsize="small")
+    axes.set_ylabel("integrality gap, % of the best solution")
+    axes.legend()
+
+
+def _draw_search(runs: Sequence[Run], colours: dict[str, str], axes: Axes) -> None:
+    ends = []
+    for name, (run, *_) in grouped(runs, lambda run: run.contestant).items():
+        if run.seconds is None:
+            continue
+        end = max([run.seconds, *(step[0] for step in run.history)]), run.objective, run.bound
+        seconds, best, bound = np.array([*run.history, end], float).T
+        seconds = np.maximum(seconds, 1e-3)
+        axes.step(seconds, best, "-o", where="post", color=colours[name], markevery=[-1], label=name)
+        axes.step(seconds, bound, "--", where="post", color=colours[name])
+        ends += [value for value in (run.objective, run.bound, run.lp_bound) if value is not None]
+    if ends and (reach := max(ends) - min(ends) or 0.05 * abs(ends[0])):
+        # The first solutions and bounds can be so poor that they would flatten all the rest.
+        low, high = axes.get_ylim()
+        axes.set_ylim(max(low, min(ends) - reach / 2), min(high, max(ends) + reach))
+    axes.set(xscale="log", xlabel="seconds", ylabel="best solution (solid) and bound (dashed)")
+    axes.ticklabel_format(axis="y", useOffset=False, scilimits=(-4, 10))
+    axes.legend()
+
+
+def _draw_times(runs: Sequence[Run], colours: dict[str, str], axes: Axes) -> None:
+    rivals = grouped(runs, lambda run: run.contestant)
+    for place, (name, own) in enumerate(rivals.items()):
+        for marker, is_finished in (("o", True), ("x", False)):
+            times = [max(run.seconds, 1e-4) for run in own if run.seconds and run.is_finished == is_finished]
+            axes.plot(times, [place] * len(times), marker, color=colours[name], alpha=0.6, markersize=9)
+    axes.set_yticks(range(len(rivals)), list(rivals))
+    is_timed = any(run.seconds for run in runs)
+    axes.set(xscale="log" if is_timed else "linear", ylim=(len(rivals) - 0.5, -0.5))
+    axes.set_xlabel("seconds" + " (a cross did not finish)" * any(not run.is_finished for run in runs))
