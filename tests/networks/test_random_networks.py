@@ -112,5 +112,6 @@ def check(kind, numbers, seed):
 
 @pytest.mark.parametrize("numbers", NUMBERS)
 @pytest.mark.parametrize("kind", [paths, flows, cuts, pairs])
-def test_status_and_objective_agree_with_highs(kind, numbers):
+def test_status_and_objective_agree_with_highs(kind, numbers, monkeypatch):
+    monkeypatch.setattr("optkit.solvers.graphs.assignment.FEWEST_ARCS", 0)
     assert len({check(kind, numbers, seed) for seed in range(40)}) > 1

@@ -7,13 +7,16 @@ import numpy as np
 from optkit.solvers.graphs.graph import Answer, Network
 from optkit.solvers.graphs.paths import ROUNDING
 
+FEWEST_ARCS = 1000  # below this a flow algorithm is done long before scipy.optimize has loaded
 SPARSEST = 20  # cells of the matrix for each arc, past which a flow algorithm is the faster
 
 
 def by_assignment(network: Network) -> Answer | None:
     """The answer if the arcs pair the nodes of one side with those of the other, at most once each."""
     tail, head, cost, lower, upper, least, most = network
-    if np.abs(np.where(np.isfinite(most), most, least)).max(initial=0) != 1 or lower.any() or upper.min() < 0:
+    if len(tail) < FEWEST_ARCS or np.abs(np.where(np.isfinite(most), most, least)).max(initial=0) != 1:
+        return None
+    if lower.any():
         return None
     sends, takes = np.zeros((2, network.root + 1), bool)
     sends[tail] = takes[head] = True

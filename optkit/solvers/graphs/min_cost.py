@@ -87,12 +87,12 @@ def _with_whole_amounts(graph: Graph, ceiling: float) -> tuple[Graph, float, flo
     supply = as_integers(graph.supply, scale)
     if is_exact and not supply.sum():
         return graph._replace(capacity=as_integers(capacity, scale), supply=supply), scale, 0
-    sizes = np.abs(amounts[amounts != 0])
-    if min(np.median(sizes), 1.0) * scale < 1e9 or sizes.min() * scale < 1e3:
+    typical = min(np.median(np.abs(amounts[amounts != 0])), 1.0) * scale
+    if typical < 1e9:
         raise Inexact("the supplies and capacities span too many digits")
     supply[np.abs(supply).argmax()] -= supply.sum()
     padded = as_integers(capacity, scale * (1 + PADDING)) + 1
-    return graph._replace(capacity=padded, supply=supply), scale, min(sizes.min(), 1.0) * scale * 1e-11
+    return graph._replace(capacity=padded, supply=supply), scale, typical * 1e-11
 
 
 def _potentials(graph: Graph, cost: np.ndarray, can_rise: np.ndarray, can_fall: np.ndarray) -> np.ndarray:

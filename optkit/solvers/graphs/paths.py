@@ -20,8 +20,6 @@ class NegativeCycle(Exception):
 
 def by_shortest_paths(graph: Graph) -> Answer | None:
     """The answer if one node supplies all, or one takes all, and its shortest paths fit the capacities."""
-    from scipy.sparse.csgraph import dijkstra
-
     tail, head, cost, capacity, supply = graph
     sources = np.flatnonzero(supply > 0)
     if len(sources) != 1:
@@ -36,6 +34,8 @@ def by_shortest_paths(graph: Graph) -> Answer | None:
         except NegativeCycle:
             return None
         cost = np.maximum(cost + shift.take(tail) - shift.take(head), 0)
+    from scipy.sparse.csgraph import dijkstra
+
     matrix, _ = adjacency(graph.nodes, tail, head, cost)
     distance, parent = dijkstra(matrix, indices=sources[0], return_predecessors=True)
     reached = np.isfinite(distance)

@@ -59,7 +59,8 @@ class Recognised:
 
     def _charge(self, multipliers: np.ndarray, reduced: np.ndarray, binding: np.ndarray) -> None:
         """Move each column's reduced cost to the first row that gives its bound."""
-        assert (rows := self.bound_rows) is not None
+        rows = self.bound_rows
+        assert rows is not None
         found = np.flatnonzero(binding)
         found = found[np.unique(rows.column[found], return_index=True)[1]]
         multipliers[rows.row[found]] += reduced[rows.column[found]] / rows.value[found]

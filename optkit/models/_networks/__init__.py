@@ -1,0 +1,1 @@
+"""What the network families share: their instance, their readers and their picture."""

@@ -1,0 +1,225 @@
+"""A Network from tables: a list of arcs or a matrix, and what is known about the nodes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+import optkit as ok
+from optkit.core.errors import listing
+from optkit.formats.tables import cells
+from optkit.models._networks.matrices import ZEROS, read_matrix
+from optkit.models._networks.network import Network
+from optkit.models._places import COORDINATES, Places, has_column, read_places
+
+FROM = ok.Column(
+    "from",
+    "The node that the arc leaves",
+    ("tail", "source", "origin", "start", "from node", "src", "u", "node 1"),
+)
+TO = ok.Column(
+    "to",
+    "The node that it enters",
+    ("head", "target", "destination", "end", "to node", "sink", "dest", "dst", "v", "node 2"),
+)
+COST_NAMES = ("weight", "length", "distance", "unit cost", "cost per unit", "time", "price")
+CAPACITY_NAMES = ("cap", "upper", "upper bound", "max", "maximum", "max flow", "limit", "ub")
+NODE = ok.Column("node", "Its name", ("name", "id", "node id", "city", "place", "location"))
+SUPPLY = ok.Column("supply", "What it has to send; negative for a demand", ("net supply", "available"), False)
+DEMAND = ok.Column("demand", "What it must receive", ("need", "required"), False)
+PLACES = ok.Schema("nodes", "Where the nodes are, for the picture", (NODE, *COORDINATES), ("places",), False)
+SETTINGS = (
+    ok.Setting("directed", bool, True, "Whether an arc can be used only from its first node to its second"),
+    ZEROS,
+)
+WEIGHT = ok.Setting("weight", str, None, "The column, or a graph's attribute, that holds each arc's cost")
+CAPACITY = ok.Setting(
+    "capacity", str, None, "The column, or a graph's attribute, that holds each arc's capacity"
+)
+SETTING_OF = {"cost": "weight", "capacity": "capacity", "lower": "lower", "demand": "demand"}
+
+
+def arcs_schema(*columns: ok.Column) -> ok.Schema:
+    about = f"A row for each arc; or a matrix of {columns[0].name}, from rows to columns, blank for no arc"
+    return ok.Schema(
+        "arcs", about, (FROM, TO, *columns), ("edges", "links", "roads", "routes", "lanes", "costs")
+    )
+
+
+def read_tables(source: ok.Source, schema: ok.Schema) -> Network:
+    table = main_table(source, schema)
+    if _is_matrix(table):
+        network = _from_matrix(source, table, schema)
+    else:
+        network = _from_list(source, table, schema)
+    for table in source.remaining:
+        about_nodes = any(has_column(table, column) for column in (SUPPLY, DEMAND, *COORDINATES))
+        if about_nodes or cells.key(table.name) in source.schemas[1].keys:
+            network = _with_node_table(network, source, table)
+    return network
+
+
+def main_table(source: ok.Source, schema: ok.Schema) -> ok.Table:
+    """The table of arcs or pairs: by its name, by its headings, or as the only one that could be it."""
+    tables = source.remaining
+    for found in (
+        [table for table in tables if cells.key(table.name) in schema.keys],
+        [table for table in tables if all(has_column(table, column) for column in schema.columns[:2])],
+        [table for table in tables if not any(has_column(table, c) for c in (SUPPLY, DEMAND, *COORDINATES))],
+        tables,
+    ):
+        if len(found) == 1:
+            if not len(found[0]):
+                raise ok.InputError(f"{found[0].place} has no rows under its header.")
+            return found[0]
+    places = listing(table.place for table in tables) or "no table"
+    raise ok.InputError(f"The instance needs one sheet or file named {schema.name!r}. Found: {places}.")
+
+
+def take_list(source: ok.Source, table: ok.Table, schema: ok.Schema) -> None:
+    """Match a list's columns to two ends and their numbers: by setting, by heading, or else by position."""
+    for column in schema.columns[2:]:
+        if (setting := SETTING_OF[column.name]) in source.declared and source.setting(setting):
+            table.roles[column.name] = table.heading(source.setting(setting))
+    ends, main = schema.columns[:2], schema.columns[2]
+    is_headed = not any(map(cells.is_number, table.headings))
+    if is_headed and len(table.headings) > 1 and not all(has_column(table, column) for column in ends):
+        first, second = table.headings[:2]
+        is_text = not table.is_numeric(first) and not table.is_numeric(second)
+        if (
+            is_text
+            and not (has_column(table, ends[0]) and not _is(first, ends[0]))
+            and not _is(first, ends[1])
+        ):
+            table.roles |= {ends[0].name: first, ends[1].name: second}
+            source.note(
+                f"{table.place}: {first!r} is read as {ends[0].name}, and {second!r} as {ends[1].name}."
+            )
+    if is_headed and main.name not in table.roles and not has_column(table, main):
+        spare = [h for h in table.others if not any(_is(h, column) for column in schema.columns)]
+        spare = [h for h in spare if table.is_numeric(h) and not _is(h, NODE)]
+        if len(spare) > 1:
+            raise ok.InputError(
+                f"{table.place}: any of {listing(map(repr, spare))} could be the {main.name}. "
+                f"Choose one, as in --set {SETTING_OF[main.name]}={spare[0]}."
+            )
+        if spare:
+            table.roles[main.name] = spare[0]
+            source.note(f"{table.place}: {spare[0]!r} is read as the {main.name}.")
+    source.take(table, replace(schema, columns=tuple(c for c in schema.columns if c.name not in table.roles)))
+
+
+def _is(heading: str, column: ok.Column) -> bool:
+    return cells.key(heading.split("(")[0]) in column.keys
+
+
+def _is_matrix(table: ok.Table) -> bool:
+    first, *others = table.headings
+    if (has_column(table, FROM) and has_column(table, TO)) or not others:
+        return False
+    if first.startswith("(column"):
+        return True
+    if cells.is_number(first):  # no header: a list has a few columns, and a matrix as many as it has rows
+        return len(table.headings) == len(table) + 1 > 3
+    named = {label.casefold() for label in table.labels(first, "")}
+    return (
+        has_column(table, SUPPLY)
+        or 2 * sum(heading.casefold() in named for heading in others) > len(others)
+        or (not table.is_numeric(first) and all(map(table.is_numeric, others)))
+    )
+
+
+def _from_list(source: ok.Source, table: ok.Table, schema: ok.Schema) -> Network:
+    take_list(source, table, schema)
+    nodes = table.distinct("node", "from", "to")
+    tail, head = table.positions("from", nodes), table.positions("to", nodes)
+    blanks = {"cost": None, "lower": 0.0, "capacity": np.inf}
+    values = {name: table.numbers(name, blank) for name, blank in blanks.items() if name in table.roles}
+    if "capacity" in values:
+        fits = values["capacity"] >= values.get("lower", 0)
+        table.require(fits, "capacity", "it cannot be below the least flow. For no limit, leave it blank.")
+    if "cost" not in values and schema.columns[2].name == "cost":
+        source.note(f"{table.place} has no costs, so each arc counts as 1.")
+    arcs = ok.Relation.from_positions("arc", tail=(nodes, tail), head=(nodes, head))
+    heading = table.roles.get("cost", "length")
+    return Network.of(arcs, values, measure=heading.lower() if heading.istitle() else heading)
+
+
+def _from_matrix(source: ok.Source, table: ok.Table, schema: ok.Schema) -> Network:
+    """Arcs from rows to columns. A column of supplies and a row of demands make it a transportation table."""
+    has_supplies = any(column.name == "lower" for column in schema.columns)
+    rows, columns, values = read_matrix(source, table, ())
+    is_demand, is_supply = _marked(rows, DEMAND), _marked(columns, SUPPLY)
+    if (is_demand.any() or is_supply.any()) and not (
+        has_supplies and is_demand.sum() == is_supply.sum() == 1
+    ):
+        raise ok.InputError(
+            f"{table.place}: a transportation table has one column 'supply' and one row 'demand', for min-cost-flow."
+        )
+    supplies, demands = values[~is_demand][:, is_supply].ravel(), values[is_demand][:, ~is_supply].ravel()
+    values = values[~is_demand][:, ~is_supply]
+    rows, columns = np.array(rows)[~is_demand].tolist(), np.array(columns)[~is_supply].tolist()
+    spelling = {label.casefold(): label for label in rows}
+    if not is_supply.any():
+        columns = [label if label in rows else spelling.get(label.casefold(), label) for label in columns]
+    elif not set(rows).isdisjoint(columns):
+        rows, columns = [f"{label} (supply)" for label in rows], [f"{label} (demand)" for label in columns]
+    nodes = ok.Set("node", list(dict.fromkeys(rows + columns)))
+    tails, heads = nodes.positions(rows), nodes.positions(columns)
+    apart, name = tails[:, None] != heads, schema.columns[2].name
+    is_arc = np.isfinite(values) & (apart | (values != 0))
+    if ((values == 0) & apart).any():
+        meaning = source.setting("zeros") or ("missing" if name == "capacity" else None)
+        if meaning is None and len(nodes) < len(rows) + len(columns) and is_arc[apart].all():
+            raise ok.InputError(
+                f"{table.place} has zeros and no blanks, so a 0 could be a free arc or no arc. "
+                "Add --set zeros=free or --set zeros=missing."
+            )
+        is_arc &= (values != 0) | (meaning != "missing")
+    tail, head = np.nonzero(is_arc)
+    arcs = ok.Relation.from_positions("arc", tail=(nodes, tails[tail]), head=(nodes, heads[head]))
+    numbers: dict[str, Any] = {name: values[is_arc]}
+    if name == "capacity" and (values < 0).any():
+        row, column = np.argwhere(values < 0)[0]
+        raise ok.InputError(f"{table.place}: the capacity from {rows[row]} to {columns[column]} is negative.")
+    if is_supply.any():
+        amounts = np.concatenate([supplies, demands])
+        if not (is_amount := np.isfinite(amounts) & (amounts >= 0)).all():
+            raise ok.InputError(
+                f"{table.place}: give {nodes.label_at(is_amount.argmin())} an amount of 0 or more."
+            )
+        numbers["supply"] = np.concatenate([supplies, -demands])
+    return Network.of(arcs, numbers, keeps_surplus=bool(is_supply.any()))
+
+
+def _marked(labels: Sequence[str], column: ok.Column) -> np.ndarray:
+    return np.array([_is(label, column) for label in labels], bool)
+
+
+def _with_node_table(network: Network, source: ok.Source, table: ok.Table) -> Network:
+    schema, nodes = source.schemas[1], network.nodes
+    if "demand" in source.declared and source.setting("demand"):
+        table.roles["demand"] = table.heading(source.setting("demand"))
+    if not has_column(table, NODE) and not cells.is_number(table.headings[0]):
+        table.roles["node"] = table.headings[0]
+    source.take(table, replace(schema, columns=tuple(c for c in schema.columns if c.name not in table.roles)))
+    supply, demand = (
+        table.numbers(name, 0.0) if name in table.roles else 0.0 for name in ("supply", "demand")
+    )
+    net = np.zeros(len(table)) + supply - demand
+    # A node without arcs matters only if it has an amount, and is then most likely misspelt.
+    known = set(map(str.casefold, nodes))
+    kept = (net != 0) | np.fromiter(map(known.__contains__, map(str.casefold, table.labels("node"))), bool)
+    table = table.rows(kept)
+    positions = table.positions("node", nodes)
+    table.require_distinct(positions, "node")
+    if (places := read_places(table)) and len(positions) == len(nodes):
+        network = replace(network, places=Places(places.points[positions.argsort()], places.is_geographic))
+    return replace(
+        network,
+        supply=network.supply + ok.data(np.bincount(positions, net[kept], len(nodes)), nodes),
+        keeps_surplus=network.keeps_surplus or bool("demand" in table.roles and np.all(demand >= 0)),
+    )
