@@ -54,7 +54,7 @@ def _methods(problem: Problem, options: Options) -> Iterator[Method]:
 
 def _general_solvers(problem: Problem) -> tuple[str, ...]:
     if problem.is_linear:
-        return ("highs", "scip") if problem.integers else ("highs", "clarabel", "glop", "scip")
+        return ("highs", "scip") if problem.integers else ("highs", "glop", "clarabel", "scip")
     return ("clarabel", "highs", "scip") if problem.is_convex else ("scip",)
 
 

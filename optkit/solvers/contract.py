@@ -18,6 +18,7 @@ from optkit.core.problem import FEATURES, Problem, Rows
 from optkit.core.solution import Solution
 
 DEFAULT_GAP = 1e-6
+INSTANT_NONZEROS = 2000  # an LP this small is over before anybody could stop it
 
 # Called with an incumbent's objective, a bound and the incumbent itself; any of them may be None.
 Report = Callable[[float | None, float | None, np.ndarray | None], None]

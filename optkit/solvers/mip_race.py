@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import count
+from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from optkit.core.errors import UnsupportedError
-from optkit.core.problem import Problem
+from optkit.core.problem import Problem, Rows
 from optkit.core.solution import Solution
 from optkit.solvers.board import Board
 from optkit.solvers.contract import Options
@@ -47,12 +48,19 @@ NATIVE: dict[str, dict[str, Any]] = {LEAD: PROVING, "cpsat": {"linearization_lev
 def race_mip(problem: Problem, options: Options) -> Solution:
     bound = None
     if options.lazy:
+        options = replace(options, lazy=partial(_alone, Lock(), options.lazy))
         loop = CutLoop(problem, options)
         loop.cut_relaxation()
         problem, bound = loop.narrowed(), loop.board.bound
     team = Team(problem, options)
     team.board.post_bound("relaxation", bound)
     return team.run()
+
+
+def _alone(lock: Lock, rule: Callable[[np.ndarray], Rows | None], x: np.ndarray) -> Rows | None:
+    """A user's rule need not be safe to call from two threads at once."""
+    with lock:
+        return rule(x)
 
 
 def _nothing() -> None:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from queue import Empty, SimpleQueue
 from threading import Event, Thread
+from typing import Any
 
 from optkit.core.problem import Problem
 from optkit.core.solution import Solution
@@ -20,8 +21,11 @@ Runner = Callable[[Options], Solution]
 SMALL_NONZEROS = 5000  # up to here, no clock decides how a problem is solved
 HEAD_START = 0.03  # seconds that the first runner has to itself
 POLL_SECONDS = 0.01
-LOSER_GRACE = 3.0  # HiGHS cannot be stopped inside the first LP of a MIP, so the wait for a loser has an end
+# HiGHS cannot be stopped inside a MIP's presolve or its first LP, so the wait for a loser has an end.
+LOSER_GRACE, INTERRUPTED_GRACE = 2.5, 0.4
+LATE_SECONDS = 0.2  # runners keep the time limit themselves, and are stopped when they miss it by this much
 FINAL = ("optimal", "infeasible", "unbounded")
+LP_RIVALS = (("interior point method", {"solver": "ipm"}), ("primal simplex", {"simplex_strategy": 4}))
 
 
 class Race:
@@ -53,7 +57,7 @@ class Race:
             try:
                 outcome = self._finished.get(timeout=POLL_SECONDS)
             except Empty:
-                if self.outer.stop.is_set():
+                if self.outer.stop.is_set() or time.monotonic() > self.outer.deadline + LATE_SECONDS:
                     self.stop()
                 elif self.runners == 1 and not self.options.limit_reached and is_time():
                     for rival in rivals:
@@ -79,7 +83,7 @@ class Race:
 
     def __exit__(self, *raised: object) -> None:
         self.stop()
-        until = time.monotonic() + LOSER_GRACE
+        until = time.monotonic() + (INTERRUPTED_GRACE if self.outer.stop.is_set() else LOSER_GRACE)
         for thread in self._threads:
             thread.join(max(until - time.monotonic(), 0))
 
@@ -93,25 +97,28 @@ class Race:
 def race_lp(problem: Problem, options: Options) -> Solution:
     """The first checked answer among HiGHS's methods. Its basis stays in memory for the next solve."""
     highs = find_solver("highs")
-    methods = [("interior point", {"solver": "ipm"}), ("primal simplex", {"simplex_strategy": 4})]
     warm = {"highs": options.memory.pop("highs")} if "highs" in options.memory else {}
-    memories: dict[Solution, dict[str, object]] = {}
+    # A warm start is usually over in a moment, and a rival would only have to be waited for.
+    head_start = max(HEAD_START, options.memory.get("cold seconds", 0) / 4 if warm else 0)
+    memories = {}
 
-    def run(method: str, native: dict[str, object], memory: dict[str, object], shared: Options) -> Solution:
+    def run(method: str, native: dict[str, Any], memory: dict[str, Any], shared: Options) -> Solution:
         solution = solve_checked(highs, problem, replace(shared, native=native, memory=memory))
-        solution = replace(solution, message=solution.message or (method and f"Solved by {method}."))
+        if method and solution.status in FINAL:
+            solution = replace(solution, message=f"HiGHS's {method} finished before its dual simplex.")
         memories[solution] = memory
         return solution
 
-    rivals: list[Runner] = [partial(run, *method, {}) for method in methods[: options.cores - 1]]
-    best = None
+    rivals: list[Runner] = [partial(run, *rival, {}) for rival in LP_RIVALS[: options.cores - 1]]
+    lead, is_cold, unfinished = partial(run, "", {}, warm), not warm, []
     with Race(options) as race:
-        for solution in race.results(partial(run, "", {}, warm), rivals, lambda: race.seconds > HEAD_START):
+        for solution in race.results(lead, rivals, lambda: race.seconds > head_start):
             if solution.status in FINAL:
-                options.memory.update(memories[solution])
+                options.memory.update(
+                    memories[solution], **({"cold seconds": race.seconds} if is_cold else {})
+                )
                 return solution
-            best = solution if best is None else better(problem, best, solution)
-    for solution in race.stragglers():
-        best = solution if best is None else better(problem, best, solution)
+            unfinished.append(solution)
     options.memory.update(warm)
-    return best or Solution("no_solution", limit=options.limit_reached, solver=highs.name)
+    best = reduce(partial(better, problem), [*unfinished, *race.stragglers()] or [Solution("no_solution")])
+    return replace(best, limit=options.limit_reached or best.limit, solver=highs.name)

@@ -4,17 +4,16 @@ import math
 import sys
 from dataclasses import replace
 from functools import partial
+from threading import current_thread, main_thread
 
 from optkit.core.errors import UnsupportedError
 from optkit.core.problem import Problem
 from optkit.core.solution import Solution
 from optkit.solvers.auto import solve_auto
-from optkit.solvers.contract import DEFAULT_GAP, Options, Solver
+from optkit.solvers.contract import DEFAULT_GAP, INSTANT_NONZEROS, Options, Solver
 from optkit.solvers.registry import find_solver, solver_names
 from optkit.solvers.verify import solve_checked
 from optkit.solvers.watch import Progress, Watcher
-
-INSTANT_NONZEROS = 500  # an LP this small is over before a thread could start
 
 
 def solve(problem: Problem, solver: str | Solver = "auto", options: Options | None = None) -> Solution:
@@ -33,18 +32,20 @@ def solve_watched(
     problem: Problem, solver: str | Solver, options: Options, progress: bool | None = None
 ) -> tuple[Solution, list[Progress]]:
     """`solve` as a user meets it: Ctrl-C keeps the best solution, and a terminal shows progress."""
-    if (
-        problem.A.nnz <= INSTANT_NONZEROS
-        and problem.features <= {"continuous"}
-        and solver in ("auto", "highs")
-    ):
+    is_instant = problem.A.nnz <= INSTANT_NONZEROS and problem.features <= {"continuous"} and not options.lazy
+    if is_instant and solver in ("auto", "highs"):
         return solve(problem, solver, options), []
     watcher = Watcher(problem)
     options = replace(options, report=watcher.report)
-    live = bool(sys.stderr and sys.stderr.isatty()) if progress is None else progress
+    live = _has_terminal() if progress is None else progress
     solution = watcher.run(partial(solve, problem, solver, options), options, live)
     name = solution.solver or (solver if isinstance(solver, str) else solver.name)
     return replace(solution, solver=name), watcher.history
+
+
+def _has_terminal() -> bool:
+    """Whether this solve may draw a live line. Solves on several threads would write over each other."""
+    return bool(sys.stderr and sys.stderr.isatty()) and current_thread() is main_thread()
 
 
 def _refuse_if_unable(solver: Solver, problem: Problem, options: Options) -> None:

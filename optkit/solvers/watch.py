@@ -5,7 +5,8 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from threading import Thread
+from dataclasses import replace
+from threading import Lock, Thread
 from typing import NamedTuple
 
 import numpy as np
@@ -44,24 +45,23 @@ class Watcher:
         self.latest = Progress(0.0, None, None)
         self.history: list[Progress] = []
         self.incumbent: np.ndarray | None = None
+        self._lock = Lock()
 
     def report(self, objective: float | None, bound: float | None, x: np.ndarray | None) -> None:
-        _, best, tightest = self.latest
-        sign = self.problem.sign
-        improved = objective is not None and (best is None or sign * objective < sign * best)
-        if improved:
-            best, self.incumbent = objective, self.incumbent if x is None else x
-        if (
-            bound is not None
-            and math.isfinite(bound)
-            and (tightest is None or sign * bound > sign * tightest)
-        ):
-            tightest = bound
-        elif not improved:
-            return
-        self.latest = Progress(time.monotonic() - self.started, best, tightest)
-        if improved or not self.history or self.latest.seconds > 1.02 * self.history[-1].seconds:
-            self.history.append(self.latest)
+        with self._lock:
+            _, best, tightest = self.latest
+            sign = self.problem.sign
+            improved = objective is not None and (best is None or sign * objective < sign * best)
+            if improved:
+                best, self.incumbent = objective, self.incumbent if x is None else x
+            floor = -math.inf if tightest is None else sign * tightest
+            if bound is not None and floor < sign * bound < math.inf:
+                tightest = bound
+            elif not improved:
+                return
+            self.latest = Progress(time.monotonic() - self.started, best, tightest)
+            if improved or not self.history or self.latest.seconds > 1.02 * self.history[-1].seconds:
+                self.history.append(self.latest)
 
     def run(self, work: Callable[[], Solution], options: Options, live: bool) -> Solution:
         """Do the work on another thread, since Python hears Ctrl-C only outside a solver's own code."""
@@ -80,10 +80,15 @@ class Watcher:
             self._wait(outcome, options.deadline + OVERRUN_GRACE, live)
         except KeyboardInterrupt:
             limit = "interrupt"
-        if not outcome.done():
+        if is_stopped := not outcome.done():
             options.stop.set()
             self._wait(outcome, time.monotonic() + INTERRUPT_GRACE, live=False)
-        return outcome.result() if outcome.done() else self._abandoned(limit, options)
+        if not outcome.done():
+            return self._abandoned(limit, options)
+        worker.join()
+        solution = outcome.result()
+        # To a solver, being stopped for an overrun looks like an interrupt.
+        return replace(solution, limit=limit) if solution.limit and is_stopped else solution
 
     def _wait(self, outcome: Future[Solution], until: float, live: bool) -> None:
         shown = ""
@@ -101,7 +106,8 @@ class Watcher:
                 print("\r" + " " * (len(shown) + 2), end="\r", file=sys.stderr, flush=True)
 
     def _abandoned(self, limit: str, options: Options) -> Solution:
+        message = f"The solver did not stop at the {limit}, so this is the best that it had reported."
+        left = Solution("no_solution", bound=self.latest.bound, limit=limit, message=message)
         if self.incumbent is None:
-            return Solution("no_solution", bound=self.latest.bound, limit=limit)
-        claim = Solution("feasible", self.incumbent, bound=self.latest.bound, limit=limit)
-        return check(self.problem, claim, options)
+            return left
+        return check(self.problem, replace(left, status="feasible", x=self.incumbent), options.aside())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import time
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +13,7 @@ import scipy.sparse as sp
 from optkit.core.errors import UnsupportedError
 from optkit.core.problem import Problem
 from optkit.core.solution import Solution, Status
-from optkit.solvers.contract import Options, Solver
+from optkit.solvers.contract import INSTANT_NONZEROS, Options, Solver
 
 STATUSES: dict[str, Status] = {
     "kOptimal": "optimal",
@@ -44,7 +45,7 @@ STRICT = {
 }
 
 START_NODES = 500  # the search that may go into completing a partial start
-UNWATCHED_NONZEROS = 500  # an LP this small is over before anybody could stop it
+EXIT_GRACE = 0.5  # seconds that the process waits, as it ends, for a run that was given up on
 
 _watched: set[Any] = set()
 
@@ -77,7 +78,7 @@ def load(problem: Problem) -> Any:
 def solve(problem: Problem, options: Options) -> Solution:
     # Taken out of memory while in use, so that two threads never share one Highs object.
     kept = options.memory.pop("highs", None) if problem.features == {"continuous"} else None
-    highs = _updated(kept[0], kept[1], problem) if kept and not options.strict else None
+    highs = _warm(kept[0], kept[1], problem) if kept and not options.strict else None
     highs = highs or load(problem)
     if problem.integers and (start := _whole_start(problem, options)) is not None:
         given = np.flatnonzero(~np.isnan(start))
@@ -86,7 +87,7 @@ def solve(problem: Problem, options: Options) -> Solution:
     threads = highs.getOptionValue("threads")[1]
     if threads and highs.getThreadSchedulerNumThreads() != threads:
         highs.resetThreadScheduler(True)  # the calling thread's pool keeps the size of its first run
-    if problem.integers or problem.A.nnz > UNWATCHED_NONZEROS:
+    if problem.integers or problem.A.nnz > INSTANT_NONZEROS:
         _run_watched(highs, problem, options)
     else:
         highs.run()
@@ -131,30 +132,43 @@ def _set_options(highs: Any, settings: dict[str, Any]) -> None:
             raise UnsupportedError(f"HiGHS has no option {name} that takes {value!r}.")
 
 
-def _updated(highs: Any, old: Problem, new: Problem) -> Any:
-    """The Highs object of `old` changed to hold `new` with its basis kept, or None if they differ too much."""
-    if new.features != old.features or new.columns != old.columns or new.rows < old.rows:
+def _warm(highs: Any, old: Problem, new: Problem) -> Any:
+    """A Highs object that holds `new` with the basis of `old`, or None if the two differ too much."""
+    if new.columns < old.columns or new.rows < old.rows:
         return None
-    shared = new.A if new.rows == old.rows else new.A[: old.rows]
+    shared = new.A if new.A.shape == old.A.shape else new.A[: old.rows, : old.columns]
     parts = () if shared is old.A else ("indptr", "indices", "data")
-    if not all(np.array_equal(getattr(shared, part), getattr(old.A, part)) for part in parts):
+    if all(np.array_equal(getattr(shared, part), getattr(old.A, part)) for part in parts):
+        _update(highs, old, new)
+        return highs
+    if new.A.shape != old.A.shape or not (basis := highs.getBasis()).valid:
         return None
+    basis.alien = True  # it may be singular for the new coefficients
+    highs = load(new)
+    highs.setBasis(basis)
+    return highs
+
+
+def _update(highs: Any, old: Problem, new: Problem) -> None:
     highs.resetOptions()
     _set_options(highs, FAITHFUL)
-    changed = np.flatnonzero(new.cost != old.cost)
+    rows, columns = old.A.shape
+    changed = np.flatnonzero(new.cost[:columns] != old.cost)
     highs.changeColsCost(len(changed), changed, new.cost[changed])
-    changed = np.flatnonzero((new.lower != old.lower) | (new.upper != old.upper))
+    changed = np.flatnonzero((new.lower[:columns] != old.lower) | (new.upper[:columns] != old.upper))
     highs.changeColsBounds(len(changed), changed, new.lower[changed], new.upper[changed])
-    lower, upper = new.row_lower, new.row_upper
-    changed = np.flatnonzero((lower[: old.rows] != old.row_lower) | (upper[: old.rows] != old.row_upper))
-    highs.changeRowsBounds(len(changed), changed, lower[changed], upper[changed])
-    if new.rows > old.rows:
-        added = new.A[old.rows :].tocsr()
-        sides = lower[old.rows :], upper[old.rows :]
+    changed = np.flatnonzero(
+        (new.row_lower[:rows] != old.row_lower) | (new.row_upper[:rows] != old.row_upper)
+    )
+    highs.changeRowsBounds(len(changed), changed, new.row_lower[changed], new.row_upper[changed])
+    if new.columns > columns:
+        added, vectors = new.A[:rows, columns:], (v[columns:] for v in (new.cost, new.lower, new.upper))
+        highs.addCols(added.shape[1], *vectors, added.nnz, added.indptr, added.indices, added.data)
+    if new.rows > rows:
+        added, sides = new.A[rows:].tocsr(), (new.row_lower[rows:], new.row_upper[rows:])
         highs.addRows(added.shape[0], *sides, added.nnz, added.indptr, added.indices, added.data)
     highs.changeObjectiveOffset(new.offset)
     highs.changeObjectiveSense(type(highs.getObjectiveSense()[1])(int(new.sign)))
-    return highs
 
 
 def _run_watched(highs: Any, problem: Problem, options: Options) -> None:
@@ -190,6 +204,9 @@ def _run_watched(highs: Any, problem: Problem, options: Options) -> None:
 @atexit.register
 def _cut_off() -> None:
     """A run that was given up on must not call into Python while that shuts down, or the process aborts."""
+    until = time.monotonic() + EXIT_GRACE
+    while _watched and time.monotonic() < until:
+        time.sleep(0.01)
     for highs in list(_watched):
         highs.clearCallbacks()
 
