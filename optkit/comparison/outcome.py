@@ -13,7 +13,7 @@ from optkit.comparison.witness import Witness
 from optkit.core.errors import InputError, listing
 from optkit.core.files import PathLike
 from optkit.report.terminal import as_text
-from optkit.report.view import View
+from optkit.report.view import View, shown
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -129,14 +129,14 @@ class Comparison:
         if len(self._instances) > 1:
             count = len({group[0].instance for group in shared})
             return [
-                f"The answers agree on every instance that was proved more than once: {count} of {len(self._instances)}."
+                f"The answers agree wherever two were proved: on {count} of {len(self._instances)} instances."
             ]
         return [
             f"{tightness.joined(list(grouped(group, lambda run: run.contestant)))} agree: "
             + (
                 f"it is {first.status}."
                 if first.objective is None
-                else f"the optimum is {first.objective:,.10g}."
+                else f"the optimum is {shown(first.objective)}."
             )
             for group in shared
             for first in group[:1]

@@ -81,7 +81,7 @@ def _over_instances(rankings: list[list[Run]]) -> list[str]:
 def witness_sentence(witness: Witness) -> str:
     values = ", ".join(f"{name} = {shown(value)}" for name, value in witness.values.items())
     where = f"On {witness.instance}, the" if witness.instance else "The"
-    more = f" It breaks {witness.broken - 1:,} more." * (witness.broken > 1)
+    more = f" In all, {witness.broken:,} rows cut it off." * (witness.broken > 1)
     return (
         f"{where} LP solution of {witness.weaker} has {values}. {witness.stronger} cuts that point off with "
         f"{witness.row}: {witness.text}, whose terms come to {shown(witness.activity)} there.{more}"

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 SLACK = 1e-4  # a cut must be this far below 2 to count as broken
 NEIGHBOURS = 8  # the local search tries roads to this many of the nearest cities
-KICKS_A_CITY, MOST_KICKS = 10, 3000
+MOST_KICKS = 3000
 KICK_SPAN = 50  # a kick stays within this many stops
 
 
@@ -77,7 +77,7 @@ def short_tour(distance: np.ndarray, fixed: Sequence[tuple[int, int]] = ()) -> n
     search = _Search(np.minimum(length, length.T) if np.array_equal(distance, distance.T) else length)
     search.improve(list(range(count)))
     chance = random.Random(0)
-    for _ in range(min(KICKS_A_CITY * count, MOST_KICKS) if count > 4 else 0):
+    for _ in range(min(count**2 // 20, MOST_KICKS)):
         saved = search.order[:], search.place[:]
         first = chance.randrange(count)
         cuts = sorted(chance.sample(range(min(count, KICK_SPAN)), 4))

@@ -63,7 +63,7 @@ def test_model_files(cli, folder):
 
 
 def test_a_mistake_raises_the_alarm_and_a_bad_file_is_one_row(cli, folder):
-    (folder / "wrong.lp").write_text(WEAK.replace("2 y", "1 y"))
+    (folder / "wrong.lp").write_text(WEAK.replace("- 2 y", "- y"))
     (folder / "raises.py").write_text("x = 1\n1 / 0\n")
     run = cli("compare", "weak.lp", "wrong.lp", "raises.py")
     assert "WARNING: the optima disagree: weak.lp is optimal at 13, but wrong.lp is optimal at 8" in run.out
