@@ -207,9 +207,11 @@ class Array:
 
     def _looked_up_for(self, sets: Sets) -> Any:
         """This array along the Relations in `sets` that point to its axes."""
+        # Data that has the Relation as an axis of its own means its other axes to be separate from it.
+        sources = [s for s in sets if type(s) is not Set and find_axis(self.sets, s) is None]
         keys: list[Key] = []
-        for member in self.sets:
-            links = [] if find_axis(sets, member) is not None else [only_map(s, member) for s in sets]
+        for member in self.sets if sources else ():
+            links = [] if find_axis(sets, member) is not None else [only_map(s, member) for s in sources]
             links = [link for link in links if link]
             if len(links) > 1:
                 choices = " or ".join(f"[{link}]" for link in links)

@@ -260,7 +260,7 @@ def as_operand(value: Any, sets: Sets) -> Any:
     if isinstance(value, Array):
         return value
     if isinstance(value, NUMBER) or (isinstance(value, np.ndarray) and value.ndim == 0):
-        return Data((), np.array(float(value)))  # type: ignore[arg-type]
+        return Data((), np.array(value if isinstance(value, bool | np.bool_) else float(value)))  # type: ignore[arg-type]
     if hasattr(value, "as_array"):
         return NotImplemented
     if (

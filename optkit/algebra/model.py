@@ -36,6 +36,7 @@ class Model:
         self.name = checked_name(name, "Model")
         self.draft = Draft()
         self.lazy_rules: tuple[tuple[Callable[[Result], Any], bool], ...] = ()
+        self.checks: tuple[Callable[[Result], str | None], ...] = ()
         self.first_solution: Any = None
         self.memory: dict[str, Any] = {}  # a basis or a last solution, which the next solve starts from
 
@@ -102,6 +103,10 @@ class Model:
         that the candidate breaks. With `fractional`, it may also be shown points that are not yet whole.
         """
         self.lazy_rules += ((find_broken, fractional),)
+
+    def check(self, find_fault: Callable[[Result], str | None]) -> None:
+        """Hold every answer to a check of your own. If it describes a fault, the status is `error`."""
+        self.checks += (find_fault,)
 
     def start_from(self, values: Mapping[Any, Any] | Callable[[], Mapping[Any, Any]]) -> None:
         """Give a MIP a first solution, by variable. A function is called only if a solve needs it."""

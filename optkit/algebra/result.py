@@ -47,7 +47,7 @@ class Result:
         name: str,
         values: Mapping[str, Data | float],
         solution: Solution,
-        seconds: float,
+        seconds: float = 0.0,
         **extra: Any,
     ) -> Result:
         """The Result of a method that has no algebraic model, from its values and its own checked verdict."""

@@ -19,7 +19,7 @@ from optkit.algebra.draft import bound_values
 from optkit.algebra.lookup import columns_of
 from optkit.algebra.result import Result
 from optkit.core.checker import TOLERANCE, row_violations
-from optkit.core.errors import ModelError
+from optkit.core.errors import ModelError, UnsupportedError
 from optkit.core.problem import Rows
 from optkit.core.solution import Solution, relative_gap
 from optkit.solvers.contract import DEFAULT_GAP, Options, Solver
@@ -55,6 +55,17 @@ def make_options(
     )
 
 
+def method_options(name: str, solver: Any, options: Mapping[str, Any]) -> Options:
+    """The keywords of `solve`, for an algorithm that is its own solver."""
+    if solver != "auto" or options.get("relax") or options.get("options"):
+        raise UnsupportedError(
+            f"{name} is an algorithm of its own, so it takes no solver and has no relaxation."
+        )
+    return make_options(
+        **{k: v for k, v in options.items() if k not in ("relax", "options", "start", "progress")}
+    )
+
+
 def solve_compiled(
     compiled: Compiled,
     solver: str | Solver,
@@ -83,6 +94,12 @@ def solve_compiled(
         options.memory["last solution"] = solution.x
     if solution.x is not None and compiled.draft.columns.has_terms:
         solution = _rechecked(compiled, solution, options)
+    for check in compiled.model.checks if solution.x is not None and not compiled.is_relaxed else ():
+        if fault := check(Result(compiled, solution)):
+            solution = Solution(
+                "error", message=f"The answer failed its check: {fault}.", solver=solution.solver
+            )
+            break
     return Result(compiled, solution, time.perf_counter() - started, tuple(history))
 
 

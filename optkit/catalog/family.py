@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import inspect
+import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -102,14 +103,10 @@ class Method:
     name: str
     run: Callable[[Any], Result]
 
-    def solve(
-        self, solver: Any = "auto", *, relax: bool = False, progress: Any = None, **options: Any
-    ) -> Result:
-        from optkit.algebra.solving import make_options
+    def solve(self, solver: Any = "auto", **options: Any) -> Result:
+        from optkit.algebra.solving import method_options
 
-        if solver != "auto" or relax or options.pop("options", None):
-            raise InputError(
-                f"{self.name} is an algorithm of its own, so it takes no solver and has no relaxation."
-            )
-        options.pop("start", None)
-        return self.run(make_options(**options))
+        started = time.perf_counter()
+        result = self.run(method_options(self.name, solver, options))
+        solution = replace(result.solution, solver=result.solver or self.name)
+        return replace(result, solution=solution, seconds=time.perf_counter() - started)

@@ -61,7 +61,7 @@ def as_model(value: Any) -> Model | None:
 
 def _kind_of(value: Any) -> str | None:
     ancestors = {(kind.__module__.split(".")[0], kind.__name__) for kind in type(value).__mro__}
-    known = {("optkit", "Model"), ("pyomo", "Model"), ("pulp", "LpProblem")}
+    known = {("optkit", "Model"), ("optkit", "SmoothModel"), ("pyomo", "Model"), ("pulp", "LpProblem")}
     return next((package for package, _ in ancestors & known), None)
 
 

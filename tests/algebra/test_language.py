@@ -258,3 +258,17 @@ def test_printing():
     assert repr(r).startswith("optimal, objective 36")
     assert "&lt;b&gt;" in r._repr_html_() and "&lt;b&gt;" in r[v]._repr_html_()
     assert r.to_pandas().set_index("variable")["value"].to_dict() == {"v": 1, "x": 2, "y": 6}
+
+
+def test_data_over_a_relation_and_one_of_its_sets_is_not_looked_up():
+    rows = ok.Relation("row", ["a", "a", "b"], s=S)
+    moves = ok.data([[1, 2], [3, 4], [5, 6]], rows, S)
+    assert (moves @ ok.data([1, 10, 100], rows)).to_dict() == {"a": 531, "b": 642}
+
+
+def test_a_check_of_the_users_own_can_fail_an_answer():
+    m, x, _, _ = wyndor()
+    m.check(lambda r: "x is too large" if r[x] > 1 else None)
+    assert (m.solve().status, m.solve().has_solution) == ("error", False)
+    m.add(x <= 1)
+    assert m.solve().status == "optimal"

@@ -1,0 +1,1 @@
+"""Markov decision processes: the instance, and dynamic programming on it."""

@@ -1,0 +1,164 @@
+"""ARIMA(p, d, q), fitted within the region where it is stationary and invertible."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+import optkit as ok
+from optkit.models._series.series import SERIES, SETTINGS, Series, fit_result, forecast_view, read_series
+
+ORDERS = (
+    ok.Setting("p", int, 1, "How many past values count"),
+    ok.Setting("d", int, 0, "How many times the series is differenced. At 0, it has a mean"),
+    ok.Setting("q", int, 1, "How many past errors count"),
+)
+EDGE = 1 - 1e-5  # of a partial autocorrelation
+HIGHEST_ORDER = 30
+
+
+@dataclass(frozen=True)
+class Arima:
+    series: Series
+    p: int = 1
+    d: int = 0
+    q: int = 1
+
+
+class Fit(NamedTuple):
+    loss: float  # the negative log-likelihood
+    mean: float
+    variance: float
+    errors: np.ndarray
+    ar: np.ndarray  # the polynomials, each starting with 1
+    ma: np.ndarray
+
+
+def read(source: ok.Source) -> Arima:
+    orders = [source.setting(name) for name in "pdq"]
+    if not 0 <= min(orders) <= max(orders) <= HIGHEST_ORDER:
+        raise ok.InputError(f"p, d and q are whole numbers from 0 to {HIGHEST_ORDER}.")
+    return Arima(read_series(source), *orders)
+
+
+def _polynomial(partials: np.ndarray) -> np.ndarray:
+    """Partial autocorrelations within (-1, 1) give exactly the polynomials that have no root in the unit circle."""
+    polynomial = [1.0]
+    for each in partials.tolist():
+        polynomial = [a - each * b for a, b in zip([*polynomial, 0.0], [0.0, *polynomial[::-1]])]
+    return np.array(polynomial)
+
+
+def _fitted(model: Arima, changes: np.ndarray, partials: np.ndarray, exact: bool) -> Fit:
+    """The likelihood with the mean and the variance at their best.
+
+    The errors are linear in the filter's state before the first period. Integrating that state out under its
+    stationary distribution gives the exact likelihood without a Kalman filter; taking it as zero gives the
+    conditional sum of squares.
+    """
+    from scipy.linalg import solve_discrete_lyapunov, toeplitz
+    from scipy.signal import lfilter
+
+    ar, ma, count = _polynomial(partials[: model.p]), _polynomial(partials[model.p :]), len(changes)
+    columns = lfilter(ar, ma, [changes, np.ones(count)]).T
+    products, log_determinant, size = columns.T @ columns, 0.0, max(model.p, model.q)
+    if exact and size:
+        a, b = (np.append(polynomial[1:], np.zeros(size + 1 - len(polynomial))) for polynomial in (ar, ma))
+        step = np.eye(size, k=1) - np.outer(a, np.eye(size)[0])
+        covariance = solve_discrete_lyapunov(step, np.outer(b - a, b - a))
+        echoes = toeplitz(lfilter([1], ma, np.eye(1, count)[0]), np.zeros(size))
+        system, overlap = np.eye(size) + covariance @ (echoes.T @ echoes), echoes.T @ columns
+        state = np.linalg.solve(system, covariance @ overlap)
+        columns, products = columns - echoes @ state, products - overlap.T @ state
+        log_determinant = np.linalg.slogdet(system)[1]
+    mean = products[0, 1] / products[1, 1] if model.d == 0 else 0.0
+    variance = max(products[0, 0] - mean * products[0, 1], 1e-300) / count
+    loss = (count * (np.log(2 * np.pi * variance) + 1) + log_determinant) / 2
+    return Fit(float(loss), float(mean), float(variance), columns @ [1, -mean], ar, ma)
+
+
+def fit(model: Arima, exact: bool, options: ok.Options) -> ok.Result:
+    from scipy.signal import lfilter
+
+    values, ahead, size = model.series.values, model.series.ahead, model.p + model.q
+    centre = values.mean() * (model.d == 0)
+    changes = np.diff(values - centre, model.d)
+
+    def loss(exact: bool, partials: np.ndarray) -> float:
+        return _fitted(model, changes, partials, exact).loss / len(changes)
+
+    # The quick conditional fit, from a few starts, leads the exact one to the right valley.
+    edge, restarts = np.full(size, EDGE), 2 * bool(model.p and model.q)
+    found = ok.local_search(partial(loss, False), -edge, edge, [np.zeros(size)], options, restarts=restarts)
+    if exact:
+        found = ok.local_search(partial(loss, True), -edge, edge, [0.99 * found.x], options)
+    best = _fitted(model, changes, found.x, exact)
+    later = np.concatenate([changes - best.mean, np.zeros(ahead)])
+    errors = np.concatenate([best.errors, np.zeros(ahead)])
+    for t in range(len(changes), len(later)):
+        later[t] = best.ma @ errors[t - model.q : t + 1][::-1] - best.ar[1:] @ later[t - model.p : t][::-1]
+    forecast, weights = (
+        later[len(changes) :] + best.mean + centre,
+        lfilter(best.ma, best.ar, np.eye(1, ahead)[0]),
+    )
+    for order in reversed(range(model.d)):
+        forecast, weights = np.diff(values, order)[-1] + forecast.cumsum(), weights.cumsum()
+    parameters = {"mean": best.mean + centre} if model.d == 0 else {}
+    parameters |= {f"ar{lag}": -value for lag, value in enumerate(best.ar[1:], 1)}
+    parameters |= {f"ma{lag}": value for lag, value in enumerate(best.ma[1:], 1)} | {
+        "variance": best.variance
+    }
+    return fit_result(
+        "arima",
+        model.series,
+        found,
+        best.loss if exact else best.variance * len(changes),
+        parameters,
+        forecast=forecast,
+        sd=np.sqrt(best.variance * np.cumsum(weights**2)),
+        fitted=values - np.concatenate([np.zeros(model.d), best.errors]),
+        likelihood=-_fitted(model, changes, found.x, True).loss,
+    )
+
+
+def _method(model: Arima, name: str, exact: bool) -> ok.Method:
+    model.series.require(2 * (model.p + model.q) + model.d + 3, f"ARIMA({model.p}, {model.d}, {model.q})")
+    return ok.Method(name, partial(fit, model, exact))
+
+
+def likelihood(model: Arima) -> ok.Method:
+    """The least negative log-likelihood, exact for normal errors."""
+    return _method(model, "likelihood", True)
+
+
+def least_squares(model: Arima) -> ok.Method:
+    """The least sum of squared errors, with those before the first period taken as zero."""
+    return _method(model, "least-squares", False)
+
+
+def scores(model: Arima, result: ok.Result) -> dict[str, float]:
+    value = result.details["likelihood"]
+    return {"log-likelihood": value, "AIC": 2 * len(result["parameter"]) - 2 * value}
+
+
+def view(model: Arima, result: ok.Result) -> ok.View:
+    value, criterion = map(ok.shown, scores(model, result).values())
+    line = f"ARIMA({model.p}, {model.d}, {model.q}) has log-likelihood {value} and AIC {criterion}."
+    return forecast_view(model.series, result, [line])
+
+
+FAMILY = ok.Family(
+    name="arima",
+    summary="A forecast from an ARIMA model, fitted by likelihood or least squares",
+    read=read,
+    formulations={"likelihood": likelihood, "least-squares": least_squares},
+    inexact=frozenset({"likelihood", "least-squares"}),
+    scores=scores,
+    view=view,
+    tables=(SERIES,),
+    settings=(*ORDERS, *SETTINGS),
+    example="orders",
+)

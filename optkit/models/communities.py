@@ -1,0 +1,190 @@
+"""Communities in a network by modularity: Louvain's heuristic, against the exact integer program."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import scipy.sparse as sp
+
+import optkit as ok
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+EDGES = ok.Schema(
+    "edges",
+    "a row for each link, in either direction. Repeated links add up",
+    (
+        ok.Column("from", "One end", ("source", "tail", "u", "node1", "a")),
+        ok.Column("to", "The other end", ("target", "head", "v", "node2", "b")),
+        ok.Column("weight", "Its strength; 1 if the column is left out", ("strength", "count"), False),
+    ),
+    ("links", "arcs"),
+)
+SETTINGS = (ok.Setting("restarts", int, 10, "How many times Louvain's heuristic starts"),)
+EXACT_BY_DEFAULT, EXACT_AT_ALL = 50, 200  # nodes
+
+
+@dataclass(frozen=True)
+class Network:
+    nodes: ok.Set
+    weight: sp.csr_array  # symmetric, with a self-loop counted twice
+    restarts: int = 10
+
+
+def read(source: ok.Source) -> Network:
+    table = source.table(EDGES)
+    nodes = table.distinct("node", "from", "to")
+    weight = table.numbers("weight") if "weight" in table else np.ones(len(table))
+    if "weight" in table:
+        table.require((weight >= 0) & weight.any(), "weight", "weights must be 0 or more, and not all 0.")
+    ends = table.positions("from", nodes), table.positions("to", nodes)
+    one_way = sp.csr_array((weight, ends), shape=(len(nodes), len(nodes)))
+    return Network(nodes, one_way + one_way.T, max(source.setting("restarts"), 1))
+
+
+def modularity(network: Network, community: np.ndarray) -> float:
+    """The share of the weight that is inside communities, less the share that chance would put there."""
+    links, total = network.weight.tocoo(), network.weight.sum()
+    inside = links.data[community[links.row] == community[links.col]].sum()
+    return float(inside / total - ((np.bincount(community, network.weight.sum(axis=1)) / total) ** 2).sum())
+
+
+def _graph(network: Network) -> Any:
+    import networkx as nx
+
+    return nx.from_scipy_sparse_array(sp.triu(network.weight) - sp.diags_array(network.weight.diagonal() / 2))
+
+
+def _louvain(network: Network, options: ok.Options) -> np.ndarray:
+    import networkx as nx
+
+    graph, found = _graph(network), []
+    for restart in range(network.restarts):
+        found.append(np.zeros(len(network.nodes), int))
+        groups = nx.community.louvain_communities(graph, seed=1000 * (options.seed or 0) + restart)
+        for number, members in enumerate(sorted(groups, key=min)):
+            found[-1][list(members)] = number
+        if options.limit_reached:
+            break
+    return max(found, key=partial(modularity, network))
+
+
+def louvain(network: Network) -> ok.Method:
+    """Move nodes and merge groups while modularity rises, from several starts."""
+
+    def run(options: ok.Options) -> ok.Result:
+        community = _louvain(network, options)
+        solution = ok.Solution(
+            "feasible", objective=modularity(network, community), limit=options.limit_reached, verified=True
+        )
+        return ok.Result.of_values(
+            "communities", {"community": ok.data(community + 1, network.nodes)}, solution
+        )
+
+    return ok.Method("louvain", run)
+
+
+def exact(network: Network) -> ok.Model:
+    """A binary for each pair of nodes, with rows that make being together transitive."""
+    nodes, count = network.nodes, len(network.nodes)
+    if count > EXACT_AT_ALL:
+        raise ok.InputError(
+            f"exact is for up to {EXACT_AT_ALL} nodes, and this network has {count:,}. Use louvain."
+        )
+    degree, total = network.weight.sum(axis=1), network.weight.sum()
+    gain = (network.weight.toarray() - np.outer(degree, degree) / total) / total
+    first, second = np.triu_indices(count, 1)
+    pairs = ok.Relation.from_positions("pair", first=(nodes, first), second=(nodes, second))
+    pair = np.zeros((count, count), int)
+    pair[first, second] = pair[second, first] = np.arange(len(pairs))
+    m = ok.Model("communities")
+    together = m.binary("together", pairs)
+
+    def transitive(where: np.ndarray) -> ok.Constraint:
+        """For each a < c and b marked in where[a, b, c]: a with b and b with c put a with c."""
+        a, b, c = np.nonzero(where)
+        a, b, c = (ends[(a < c) & (a != b) & (b != c)] for ends in (a, b, c))
+        trios = ok.Relation.from_positions(
+            "trio", ab=(pairs, pair[a, b]), bc=(pairs, pair[b, c]), ac=(pairs, pair[a, c])
+        )
+        return together[trios.ab] + together[trios.bc] - together[trios.ac] <= 1
+
+    def broken(candidate: ok.Result) -> ok.Constraint:
+        x = candidate[together].to_numpy()[pair]
+        return transitive(x[:, :, None] + x[None] - x[:, None] > 1 + 1e-6)
+
+    # Rows through a pair that gains from being together are nearly always enough. The rest wait until needed.
+    m.add(transitive((gain[:, :, None] > 0) | (gain[None] > 0)), "transitive")
+    m.lazy(broken, fractional=True)
+    m.maximize(ok.data(2 * gain[first, second], pairs) @ together + gain.trace())
+    return m
+
+
+def view(network: Network, result: ok.Result) -> ok.View:
+    from scipy.sparse.csgraph import connected_components
+    from scipy.spatial.distance import squareform
+
+    is_exact = "together" in result.model.variables
+    if is_exact:
+        community = connected_components(squareform(result["together"].to_numpy()))[1]
+    else:
+        community = result["community"].to_numpy().astype(int) - 1
+    lines = [f"{community.max() + 1} communities, with modularity {modularity(network, community):.4f}."]
+    if is_exact and result.bound is not None:
+        heuristic = modularity(network, _louvain(network, ok.Options()))
+        lines.append(
+            f"Louvain's heuristic reaches {heuristic:.4f}, and no partition passes {result.bound:.4f}."
+        )
+    order = np.split(community.argsort(kind="stable"), np.bincount(community).cumsum()[:-1])
+    members = [
+        ", ".join(str(network.nodes.label_at(n)) for n in group[:20]) + ", ..." * (len(group) > 20)
+        for group in order
+    ]
+    table = ok.Listing(
+        "Communities",
+        {"community": range(1, len(order) + 1), "size": np.bincount(community), "members": members},
+    )
+    picture = ok.Picture("Communities", partial(_draw, network, community))
+    flat = ok.Listing("Nodes", {"node": network.nodes.labels, "community": community + 1})
+    return ok.View("communities", lines, [table], [picture], flat=lambda: flat)
+
+
+def _draw(network: Network, community: np.ndarray, axes: Axes) -> None:
+    import networkx as nx
+
+    if len(community) >= 500:
+        axes.bar(range(1, min(community.max(), 49) + 2), np.sort(np.bincount(community))[::-1][:50])
+        axes.set(xlabel="community, by size", ylabel="nodes")
+        return
+    graph, small = _graph(network), len(community) <= 80
+    nx.draw_networkx(
+        graph, nx.spring_layout(graph, seed=0), ax=axes, node_color=community % 12, cmap="Set3", vmin=-0.5, vmax=11.5,
+        edge_color="0.75", node_size=330 if small else 40, font_size=8, labels=dict(enumerate(network.nodes)) if small else {},
+    )  # fmt: skip
+    axes.set_axis_off()
+
+
+def suited(network: Network) -> list[str]:
+    count = len(network.nodes)
+    return (
+        ["exact", "louvain"]
+        if count <= EXACT_BY_DEFAULT
+        else ["louvain"] + ["exact"] * (count <= EXACT_AT_ALL)
+    )
+
+
+FAMILY = ok.Family(
+    name="communities",
+    summary="Groups of closely linked nodes, by Louvain's heuristic or with proved best modularity",
+    read=read,
+    formulations={"exact": exact, "louvain": louvain},
+    suited=suited,
+    view=view,
+    tables=(EDGES,),
+    settings=SETTINGS,
+    example="karate",
+)

@@ -1,0 +1,210 @@
+"""Which runs of a factorial experiment to do: a balanced fraction, against a D-optimal one."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import optkit as ok
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+FACTORS = ok.Schema(
+    "factors",
+    "a row for each factor, or for each of its levels",
+    (
+        ok.Column("factor", "Its name", ("name",)),
+        ok.Column("levels", "Its levels, separated by ; or a comma", ("level", "values")),
+    ),
+)
+SETTINGS = (
+    ok.Setting("runs", int, None, "How many runs to choose"),
+    ok.Setting(
+        "interactions", bool, False, "Whether the effects of pairs of factors are to be estimated too"
+    ),
+    ok.Setting("restarts", int, 20, "How many times the exchange starts"),
+)
+
+
+@dataclass(frozen=True)
+class Experiment:
+    factors: list[ok.Set]
+    runs: int
+    interactions: bool = False
+    restarts: int = 20
+
+    @cached_property
+    def candidates(self) -> ok.Relation:
+        return ok.product(*self.factors, name="run")
+
+    @cached_property
+    def effects(self) -> np.ndarray:
+        """The model matrix of every candidate, in contrasts that make the full factorial's X'X / n the identity."""
+        from scipy.linalg import helmert
+
+        main = [helmert(len(f)).T[self.candidates.col(f.name).codes] * len(f) ** 0.5 for f in self.factors]
+        pairs = [
+            (a[:, :, None] * b[:, None]).reshape(len(a), -1)
+            for a, b in combinations(main, 2)
+            if self.interactions
+        ]
+        return np.hstack([np.ones((len(self.candidates), 1)), *main, *pairs])
+
+
+def read(source: ok.Source) -> Experiment:
+    table = source.table(FACTORS)
+    names = table.distinct("factor", "factor")
+    levels: list[list[str]] = [[] for _ in names]
+    rows = table.positions("factor", names)
+    for factor, text in zip(rows, table.labels("levels")):
+        marks = r"[;|]" if re.search(r"[;|]", text) or np.count_nonzero(rows == factor) > 1 else ","
+        levels[factor] += filter(None, map(str.strip, re.split(marks, text)))
+    table.require(
+        np.array([len(levels[factor]) > 1 for factor in rows]), "levels", "a factor needs two levels or more."
+    )
+    factors = [ok.Set(name, own) for name, own in zip(names, levels)]
+    experiment = Experiment(
+        factors,
+        source.setting("runs") or 0,
+        source.setting("interactions"),
+        max(source.setting("restarts"), 1),
+    )
+    ok.Model().var(
+        "effects", *factors, ok.Set("effect of a level", range(10 * sum(map(len, factors))))
+    )  # refuses a vast factorial
+    if experiment.runs < (needed := experiment.effects.shape[1]):
+        raise ok.InputError(
+            f"There are {needed} effects to estimate, which takes as many runs. Add --set runs={needed}, or more."
+        )
+    return experiment
+
+
+def _pair_counts(experiment: Experiment, times: Any) -> list[Any]:
+    columns = [experiment.candidates.col(factor.name) for factor in experiment.factors]
+    return [times.sum_by(*pair) for pair in combinations(columns, 2)]
+
+
+def balanced(experiment: Experiment) -> ok.Model:
+    """Each level equally often, and each pair of levels as nearly so as can be: an integer program."""
+    m, runs, candidates = ok.Model("design"), experiment.runs, experiment.candidates
+    # Levels can be renamed at will, so the first candidate may as well be chosen.
+    times = m.integer("times", candidates, lb=np.arange(len(candidates)) == 0, ub=-(-runs // len(candidates)))
+    m.add(times.sum() == runs, "runs")
+    for factor in experiment.factors:
+        m.add(
+            ok.between(
+                runs // len(factor), times.sum_by(candidates.col(factor.name)), -(-runs // len(factor))
+            ),
+            f"{factor.name} levels",
+        )
+    m.minimize(_imbalance(experiment, times))
+    return m
+
+
+def _imbalance(experiment: Experiment, times: Any) -> Any:
+    """By how many runs, in all, pairs of levels miss the whole numbers next to an equal share."""
+    runs = experiment.runs
+    return sum(
+        ok.maximum(runs // count.size - count, count + (-runs // count.size), 0).sum()
+        for count in _pair_counts(experiment, times)
+    )
+
+
+def efficiency(experiment: Experiment, times: np.ndarray) -> float:
+    """D-efficiency in percent: det(X'X / n) ** (1 / p), which is 100 for an orthogonal design."""
+    rows = experiment.effects[times > 0]
+    eigenvalues = np.linalg.eigvalsh(rows.T @ (times[times > 0, None] * rows) / experiment.runs)
+    return 100 * float(np.exp(np.log(eigenvalues).mean())) if eigenvalues[0] > 1e-10 else 0.0
+
+
+def exchange(experiment: Experiment) -> ok.Method:
+    """Swap one run for another while the determinant of X'X grows, from several starts: D-optimal."""
+    return ok.Method("exchange", partial(_exchange, experiment))
+
+
+def _exchange(experiment: Experiment, options: ok.Options) -> ok.Result:
+    rng, effects, found = np.random.default_rng(options.seed or 0), experiment.effects, []
+    ridge = 1e-6 * np.eye(effects.shape[1])  # lets a singular start improve
+    while len(found) < experiment.restarts and not (
+        found and (options.limit_reached or found[-1][0] > 100 - 1e-9)
+    ):
+        chosen = rng.choice(len(effects), experiment.runs, replace=experiment.runs > len(effects))
+        for _ in range(20 * experiment.runs):
+            spread = effects @ np.linalg.inv(effects[chosen].T @ effects[chosen] + ridge)
+            leverage = np.einsum("ij,ij->i", spread, effects)
+            growth = np.outer(1 - leverage[chosen], 1 + leverage) + (spread[chosen] @ effects.T) ** 2
+            leaving, entering = np.unravel_index(growth.argmax(), growth.shape)
+            if growth[leaving, entering] < 1 + 1e-7 or options.limit_reached:
+                break
+            chosen[leaving] = entering
+        times = np.bincount(chosen, minlength=len(effects))
+        found.append((efficiency(experiment, times), len(found), times))
+    objective, _, times = max(found)
+    solution = ok.Solution(
+        "feasible",
+        objective=objective,
+        limit=options.limit_reached,
+        verified=bool(times.sum() == experiment.runs),
+    )
+    return ok.Result.of_values("design", {"times": ok.data(times, experiment.candidates)}, solution)
+
+
+def scores(experiment: Experiment, result: ok.Result) -> dict[str, float]:
+    times = result["times"]
+    return {
+        "D-efficiency %": efficiency(experiment, times.to_numpy()),
+        "imbalance": _imbalance(experiment, times),
+    }
+
+
+def view(experiment: Experiment, result: ok.Result) -> ok.View:
+    chosen = np.arange(len(experiment.candidates)).repeat(result["times"].to_numpy().round().astype(int))
+    codes = {factor: experiment.candidates.col(factor.name).codes[chosen] for factor in experiment.factors}
+    percent, imbalance = scores(experiment, result).values()
+    lines = [
+        f"{len(chosen)} of {len(experiment.candidates):,} possible runs, with a D-efficiency of {percent:.1f}%.",
+        f"Pairs of levels miss an equal share by {imbalance:g} runs in all.",
+        *["These runs cannot estimate every effect. Use more, or --formulation d-optimal."] * (percent == 0),
+    ]
+    columns = {factor.name: list(map(factor.label_at, levels)) for factor, levels in codes.items()}
+    table = ok.Listing("Runs", {"#": range(1, len(chosen) + 1), **columns}, "Do the runs in a random order.")
+    return ok.View(
+        "design", lines, [table], [ok.Picture("The level of each factor in each run", partial(_draw, codes))]
+    )
+
+
+def _draw(codes: dict[ok.Set, np.ndarray], axes: Axes) -> None:
+    grid = np.column_stack(list(codes.values()))
+    axes.imshow(
+        grid % 12,
+        cmap="Set3",
+        vmin=-0.5,
+        vmax=11.5,
+        aspect="auto",
+        extent=(-0.5, len(codes) - 0.5, len(grid) + 0.5, 0.5),
+    )
+    axes.set_xticks(range(len(codes)), [factor.name for factor in codes])
+    axes.set_ylabel("run")
+    for (run, place), level in np.ndenumerate(grid) if len(grid) <= 32 else ():
+        axes.text(place, run + 1, str(list(codes)[place].label_at(level)), ha="center", va="center", size=8)
+
+
+FAMILY = ok.Family(
+    name="design",
+    summary="A few runs out of a factorial experiment, balanced or D-optimal",
+    read=read,
+    formulations={"balanced": balanced, "d-optimal": exchange},
+    suited=lambda e: ["balanced", "d-optimal"][:: -1 if e.interactions or len(e.candidates) > 256 else 1],
+    inexact=frozenset({"balanced", "d-optimal"}),
+    scores=scores,
+    view=view,
+    tables=(FACTORS,),
+    settings=SETTINGS,
+    example="baking",
+)

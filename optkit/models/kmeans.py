@@ -1,0 +1,236 @@
+"""Clustering: Lloyd's heuristic for k-means, against exact k-medoids."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+import optkit as ok
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+POINTS = ok.Schema(
+    "points",
+    "a row for each point",
+    (
+        ok.Column(
+            "point",
+            "Its name; by default the first column of text, or its row",
+            ("name", "id", "label"),
+            False,
+        ),
+    ),
+    others="A coordinate, if it holds numbers",
+)
+SETTINGS = (
+    ok.Setting("k", int, 3, "The number of clusters"),
+    ok.Setting("min_size", int, 1, "The fewest points in a cluster"),
+    ok.Setting("max_size", int, None, "The most points in a cluster"),
+    ok.Setting("scale", bool, False, "Whether to give each coordinate a standard deviation of 1 first"),
+    ok.Setting("restarts", int, 10, "How many times Lloyd's heuristic starts"),
+)
+MOST_FOR_MEDOIDS = 300  # points for which `compare` still tries the MIP
+
+
+@dataclass(frozen=True)
+class Points:
+    points: ok.Set
+    coordinates: list[str]
+    given: np.ndarray
+    unit: np.ndarray  # what each coordinate is divided by
+    k: int
+    smallest: int
+    largest: int
+    restarts: int
+
+    @property
+    def scaled(self) -> np.ndarray:
+        return self.given / self.unit
+
+
+def read(source: ok.Source) -> Points:
+    table = source.table(POINTS)
+    coordinates = [heading for heading in table.others if table.is_numeric(heading)]
+    if not coordinates:
+        raise ok.InputError(f"{table.place} has no column of numbers to cluster by.")
+    name = table.roles.get("point") or next((h for h in table.others if h not in coordinates), None)
+    labels = table.labels(name, "") if name else []
+    points = ok.Set("point", labels if len(set(labels)) == len(table) else range(1, len(table) + 1))
+    given, (k, smallest, largest) = (
+        table.matrix(coordinates),
+        map(source.setting, ("k", "min_size", "max_size")),
+    )
+    smallest, largest = max(smallest, 1), len(table) if largest is None else largest
+    if not (k >= 1 and k * smallest <= len(table) <= k * largest):
+        raise ok.InputError(
+            f"{len(table)} points cannot make {k} clusters of {smallest} to {largest}. Change k or the sizes."
+        )
+    spread = given.std(axis=0) if source.setting("scale") else np.ones(len(coordinates))
+    return Points(
+        points,
+        coordinates,
+        given,
+        np.where(spread > 0, spread, 1),
+        k,
+        smallest,
+        largest,
+        max(source.setting("restarts"), 1),
+    )
+
+
+def _squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    from scipy.spatial.distance import cdist
+
+    return cdist(first, second, "sqeuclidean")
+
+
+def _means(values: np.ndarray, cluster: np.ndarray) -> np.ndarray:
+    return np.array([values[cluster == each].mean(axis=0) for each in range(cluster.max() + 1)])
+
+
+def sum_of_squares(data: Points, cluster: np.ndarray) -> float:
+    """The common objective: squared distances from each point to its cluster's mean."""
+    return float(((data.scaled - _means(data.scaled, cluster)[cluster]) ** 2).sum())
+
+
+def lloyd(data: Points) -> ok.Method:
+    """Move each centre to its cluster's mean and each point to its nearest centre, from several starts."""
+    return ok.Method("lloyd", partial(_lloyd, data))
+
+
+def _lloyd(data: Points, options: ok.Options) -> ok.Result:
+    import warnings
+
+    from sklearn.cluster import KMeans
+
+    found = []
+    for restart in range(data.restarts):
+        with warnings.catch_warnings(action="ignore"):  # about fewer distinct points than clusters
+            fit = KMeans(data.k, n_init=1, tol=0, random_state=1000 * (options.seed or 0) + restart).fit(
+                data.scaled
+            )
+        cluster = fit.labels_ if _fits(data, fit.labels_) else _within_sizes(data, fit.cluster_centers_)
+        found.append((sum_of_squares(data, cluster), restart, cluster))
+        if options.limit_reached:
+            break
+    objective, _, cluster = min(found)
+    solution = ok.Solution(
+        "feasible", objective=objective, limit=options.limit_reached, verified=_fits(data, cluster)
+    )
+    return ok.Result.of_values("kmeans", {"cluster": ok.data(_in_order(cluster) + 1, data.points)}, solution)
+
+
+def _fits(data: Points, cluster: np.ndarray) -> bool:
+    sizes = np.bincount(cluster, minlength=data.k)
+    return bool(data.smallest <= sizes.min() and sizes.max() <= data.largest)
+
+
+def _within_sizes(data: Points, centres: np.ndarray) -> np.ndarray:
+    """Lloyd's steps where sizes are limited, so that assigning the points is a transportation problem."""
+    m, clusters, least = ok.Model(), ok.Set("cluster", range(data.k)), np.inf
+    joins = m.binary("joins", data.points, clusters)
+    m.add(joins.sum(clusters) == 1)
+    m.add(ok.between(data.smallest, joins.sum(data.points), data.largest))
+    while True:
+        m.minimize(ok.data(_squared_distances(data.scaled, centres), data.points, clusters) @ joins)
+        cluster = m.solve(progress=False)[joins].to_numpy().argmax(axis=1)
+        if (value := sum_of_squares(data, cluster)) >= least * (1 - 1e-9):
+            return cluster
+        least, centres = value, _means(data.scaled, cluster)
+
+
+def medoids(data: Points) -> ok.Model:
+    """The best k of the points themselves as centres, by squared distance: a MIP with a bound."""
+    m, points, centres = ok.Model("kmeans"), data.points, data.points.alias("centre")
+    limited = data.smallest > 1 or data.largest < len(points)
+    joins, is_centre = (
+        (m.binary if limited else m.var)("joins", points, centres, lb=0),
+        m.binary("is centre", centres),
+    )
+    m.add(joins.sum(centres) == 1, "one cluster")
+    m.add(joins <= is_centre, "only to a centre")
+    m.add(is_centre.sum() == data.k, "k")
+    m.add(joins[points, points] >= is_centre[points], "a centre is in its own cluster")
+    if limited:
+        m.add(joins.sum(points) >= data.smallest * is_centre, "min_size")
+        m.add(joins.sum(points) <= data.largest * is_centre, "max_size")
+    m.minimize(ok.data(_squared_distances(data.scaled, data.scaled), points, centres) @ joins)
+    return m
+
+
+def _in_order(cluster: np.ndarray) -> np.ndarray:
+    """Clusters numbered from 0 as they first appear."""
+    _, first, codes = np.unique(cluster, return_index=True, return_inverse=True)
+    return first.argsort().argsort()[codes]
+
+
+def clusters_of(result: ok.Result) -> np.ndarray:
+    is_lloyd = "cluster" in result.model.variables
+    return _in_order(result["cluster"].to_numpy() if is_lloyd else result["joins"].to_numpy().argmax(axis=1))
+
+
+def view(data: Points, result: ok.Result) -> ok.View:
+    cluster = clusters_of(result)
+    lines = [
+        f"The squared distances to the clusters' means add up to {ok.shown(sum_of_squares(data, cluster))}."
+    ]
+    if result.bound is not None:
+        # Within any cluster, the best of its own points is at most twice as costly a centre as its mean.
+        lines.append(
+            f"No {data.k} clusters can bring that below {ok.shown(result.bound / 2)}, half of the medoids' bound."
+        )
+    means = {f"mean {name}": column for name, column in zip(data.coordinates, _means(data.given, cluster).T)}
+    tables = [
+        ok.Listing(
+            "Clusters", {"cluster": range(1, cluster.max() + 2), "points": np.bincount(cluster), **means}
+        ),
+        ok.Listing("Points", {"point": data.points.labels, "cluster": cluster + 1}),
+    ]
+    return ok.View(
+        "kmeans",
+        lines,
+        tables,
+        [ok.Picture("Clusters", partial(_draw, data, cluster))],
+        flat=lambda: tables[1],
+    )
+
+
+def _draw(data: Points, cluster: np.ndarray, axes: Axes) -> None:
+    flat, names = np.column_stack([data.given, cluster + 1])[:, :2], [*data.coordinates, "cluster"][:2]
+    if len(data.coordinates) > 2:
+        centred = data.scaled - data.scaled.mean(axis=0)
+        flat, names = (
+            centred @ np.linalg.eigh(centred.T @ centred)[1][:, :-3:-1],
+            ["first component", "second component"],
+        )
+    every = slice(None, None, 1 + len(flat) // 5000)
+    axes.scatter(*flat[every].T, c=cluster[every] % 10, cmap="tab10", vmin=-0.5, vmax=9.5, s=22)
+    for number, mean in enumerate(_means(flat, cluster)[:50], 1):
+        axes.annotate(
+            str(number),
+            mean,
+            ha="center",
+            va="center",
+            weight="bold",
+            bbox={"boxstyle": "circle", "fc": "white"},
+        )
+    axes.set(xlabel=names[0], ylabel=names[1])
+
+
+FAMILY = ok.Family(
+    name="kmeans",
+    summary="Clusters of points, by Lloyd's heuristic or by exact k-medoids",
+    read=read,
+    formulations={"lloyd": lloyd, "medoids": medoids},
+    suited=lambda data: ["lloyd"] + ["medoids"] * (len(data.points) <= MOST_FOR_MEDOIDS),
+    inexact=frozenset({"lloyd", "medoids"}),
+    scores=lambda data, result: {"sum of squares to the means": sum_of_squares(data, clusters_of(result))},
+    view=view,
+    tables=(POINTS,),
+    settings=SETTINGS,
+    example="customers",
+)

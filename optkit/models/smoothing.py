@@ -1,0 +1,218 @@
+"""Exponential smoothing: the parameters and first states that make the one-step errors least."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import optkit as ok
+from optkit.models._series.series import SERIES, SETTINGS, Series, fit_result, forecast_view, read_series
+
+SEASON = ok.Setting("season", int, None, "The number of periods in a season, such as 7 or 12")
+
+
+class Form(NamedTuple):
+    trend: bool
+    season: int  # 0 for none
+    multiplies: bool = False
+
+    def rates(self, free: Any) -> tuple[Any, Any, Any]:
+        """alpha, beta and gamma from numbers that each run from 0 to 1. That keeps gamma within 1 - alpha."""
+        return free[0], free[1] if self.trend else 0.0, (1 - free[0]) * free[2] if self.season else 0.0
+
+
+def smooth(
+    values: list[float], form: Form, rates: Any, level: Any, trend: Any, seasonal: Any
+) -> tuple[list[Any], Any, Any, list[Any]]:
+    """The one-step forecasts and the last states. Any of the inputs may be arrays, to run many at once."""
+    (alpha, beta, gamma), seasonal, fitted = rates, list(seasonal) or [0.0], []
+    for period, value in enumerate(values):
+        base, factor = level + trend, seasonal[period]
+        fitted.append(base * factor if form.multiplies else base + factor)
+        error = value - fitted[-1]
+        change = alpha * (error / factor if form.multiplies else error)
+        level, trend = base + change, trend + beta * change
+        seasonal.append(factor + gamma * (error / base if form.multiplies else error))
+    return fitted, level, trend, seasonal[len(values) :]
+
+
+def _weights(form: Form, rates: Any, count: int) -> np.ndarray:
+    """How much of an error is still in the forecast 0, 1, 2, ... periods later."""
+    (alpha, beta, gamma), lag = rates, np.arange(count)
+    return np.where(lag == 0, 1, alpha * (1 + beta * lag) + gamma * (lag % (form.season or 1) == 0))
+
+
+def _additive_fit(signals: np.ndarray, form: Form, free: np.ndarray) -> tuple[float, np.ndarray]:
+    """The least squared error at these rates, and the first states that give it.
+
+    The errors are a linear filter of the series less what the first states alone would forecast, so one call
+    of lfilter replaces the recursion, and the first states are a linear regression. `signals` has a row for
+    the series, one with a pulse at the start of each season, and a ramp if there is a trend.
+    """
+    from scipy.linalg import toeplitz
+    from scipy.signal import lfilter
+
+    season = form.season or 1
+    differences = np.convolve([1, *[0] * (season - 1), -1], [1, -1] if form.trend else [1])
+    averages = np.convolve(differences, _weights(form, form.rates(free), len(differences)))[
+        : len(differences)
+    ]
+    filtered = lfilter(differences, averages, signals)
+    errors, effects = filtered[0], filtered[1:].T
+    if form.season:
+        effects = np.column_stack([toeplitz(filtered[1], np.zeros(season)), *filtered[2:]])
+    if not np.abs(effects).max() < 1e6:  # these rates make errors grow without end
+        return 1e6 * len(errors), np.zeros(effects.shape[1])
+    first = np.linalg.solve(effects.T @ effects + 1e-12 * np.eye(effects.shape[1]), errors @ effects)
+    return float(np.sum((errors - effects @ first) ** 2)), first
+
+
+def _search_additive(
+    values: np.ndarray, form: Form, options: ok.Options
+) -> tuple[Any, np.ndarray, list[float]]:
+    centre, unit = values.mean(), values.std() or 1.0
+    period, count = np.arange(len(values)), 1 + form.trend + bool(form.season)
+    scaled = np.array(
+        [(values - centre) / unit, period % (form.season or 1) == 0, period + 1][: 2 + form.trend]
+    )
+
+    def error(free: np.ndarray) -> float:
+        return np.log(_additive_fit(scaled, form, free)[0] + 1e-20)
+
+    grid = [
+        np.array([alpha, rate, rate][:count]) for alpha in (0.05, 0.3, 0.8) for rate in (0.01, 0.3)[:count]
+    ]
+    found = ok.local_search(error, np.zeros(count), np.ones(count), [min(grid, key=error)], options)
+    first = unit * _additive_fit(scaled, form, found.x)[1]
+    seasonal = first[: form.season or 1]
+    states = [centre + seasonal.mean(), first[-1] * form.trend, *(seasonal - seasonal.mean())[: form.season]]
+    return found, found.x, states
+
+
+def _search_multiplicative(
+    values: np.ndarray, form: Form, options: ok.Options
+) -> tuple[Any, np.ndarray, list[float]]:
+    """Gauss-Newton on the rates and the first states. The first level stays put, since the factors can scale it."""
+    season, listed = form.season, values.tolist()
+    years = values[: min(len(values) // season, 4) * season].reshape(-1, season)
+    trend = (years[-1].mean() - years[0].mean()) / (len(years) - 1) / season
+    level = max(years[0].mean() - trend * (season + 1) / 2, years[0].mean() / 2)
+    factors = (
+        years / (level + trend * np.arange(1, years.size + 1)).clip(level / 10).reshape(years.shape)
+    ).mean(axis=0)
+
+    def errors(x: Any) -> np.ndarray:
+        x = x.tolist() if x.ndim == 1 else x
+        return (
+            np.array(smooth(listed, form, form.rates(x), level, level * x[3], x[4:])[0]).T - values
+        ).T / level
+
+    def slopes(x: np.ndarray) -> np.ndarray:
+        both = errors(x[:, None] + 1e-8 * np.eye(len(x), len(x) + 1))
+        return (both[:, :-1] - both[:, -1:]) / 1e-8
+
+    starts = [
+        np.array([alpha, 0.02, gamma, trend / level, *factors])
+        for alpha in (0.1, 0.4, 0.8)
+        for gamma in (0.05, 0.4)
+    ]
+    lower, upper = (
+        np.array([0, 0, 0, -np.inf, *[1e-6] * season]),
+        np.array([1, 1, 1, *[np.inf] * (season + 1)]),
+    )
+    start = min(starts, key=lambda x: np.nan_to_num(np.sum(errors(x) ** 2), nan=np.inf))
+    found = ok.local_search(errors, lower, upper, [start], options, derivative=slopes, squares=True)
+    return found, found.x[:3], [level, level * found.x[3], *found.x[4:].tolist()]
+
+
+def fit(series: Series, form: Form, options: ok.Options) -> ok.Result:
+    values, steps = series.values, np.arange(series.ahead)
+    found, free, (level, trend, *seasonal) = (
+        _search_multiplicative if form.multiplies else _search_additive
+    )(values, form, options)
+    rates = [float(rate) for rate in form.rates(free)]
+    parameters = {
+        "alpha": rates[0],
+        "beta": rates[1],
+        "gamma": rates[2],
+        "first level": level,
+        "first trend": trend,
+    }
+    unused = ["gamma"] * (not form.season) + ["beta", "first trend"] * (not form.trend)
+    fitted, level, trend, last = smooth(
+        values.tolist(), form, rates, float(level), float(trend), map(float, seasonal)
+    )
+    squares = float(np.sum((values - fitted) ** 2))
+    base, factor = level + trend * (steps + 1), np.array(last)[steps % len(last)]
+    spread = np.sqrt(squares / len(values) * np.cumsum(_weights(form, rates, series.ahead) ** 2))
+    searched = (
+        found.value * parameters["first level"] ** 2
+        if form.multiplies
+        else np.exp(found.value) * (values.var() or 1)
+    )
+    return fit_result(
+        "smoothing",
+        series,
+        found,
+        squares,
+        {name: value for name, value in parameters.items() if name not in unused},
+        forecast=base * factor if form.multiplies else base + factor,
+        sd=spread * factor / np.sqrt(np.mean(np.square(last))) if form.multiplies else spread,
+        fitted=np.array(fitted),
+        seasonal=np.array(seasonal),
+        agrees=np.isclose(searched, squares, rtol=1e-5, atol=1e-12 * (values @ values + 1)),
+    )
+
+
+def _formulation(
+    name: str, about: str, trend: bool, seasonal: bool = False, multiplies: bool = False
+) -> Callable[[Series], ok.Method]:
+    def build(series: Series) -> ok.Method:
+        if seasonal and (series.season or 0) < 2:
+            raise ok.InputError(f"{name} needs the length of a season, such as --set season=12.")
+        if multiplies and series.values.min() <= 0:
+            raise ok.InputError(f"{name} needs every value above 0. Use additive.")
+        form = Form(trend, (series.season or 0) * seasonal, multiplies)
+        series.require(max(2 * form.season, 4), f"{name} smoothing")
+        return ok.Method(name, partial(fit, series, form))
+
+    build.__doc__ = about
+    return build
+
+
+def suited(series: Series) -> list[str]:
+    seasonal = ["additive"] + ["multiplicative"] * bool(series.values.min() > 0)
+    return [*seasonal, "double", "single"] if series.season else ["double", "single"]
+
+
+def view(series: Series, result: ok.Result) -> ok.View:
+    error = ((result.objective or 0) / len(series.values)) ** 0.5
+    lines = [
+        f"The one-step errors over {len(series.values):,} periods have a root mean square of {ok.shown(error)}."
+    ]
+    return forecast_view(series, result, lines)
+
+
+FORMULATIONS = {
+    "additive": _formulation("additive", "Holt-Winters: a level, a trend, and seasonal amounts.", True, True),
+    "multiplicative": _formulation(
+        "multiplicative", "Holt-Winters: a level, a trend, and seasonal factors.", True, True, True
+    ),
+    "double": _formulation("double", "Holt's method: a level and a trend.", True),
+    "single": _formulation("single", "A level alone.", False),
+}
+FAMILY = ok.Family(
+    name="smoothing",
+    summary="A forecast by exponential smoothing, with the least squared one-step error",
+    read=lambda source: read_series(source, source.setting("season")),
+    formulations=FORMULATIONS,
+    suited=suited,
+    inexact=frozenset(FORMULATIONS),
+    view=view,
+    tables=(SERIES,),
+    settings=(SEASON, *SETTINGS),
+    example="calls",
+)
