@@ -58,6 +58,12 @@ def is_marginal(problem: Problem, proof: np.ndarray) -> bool:
     return bool(shares @ sides <= TOLERANCE + 1e-9 * shares @ np.abs(sides))
 
 
+def spread(problem: Problem, proof: np.ndarray) -> float:
+    """The smallest weight in a proof over the largest. A tiny one marks a limit that matters only very far away."""
+    scaled = (proof * np.concatenate([row_sizes(problem)] * 2 + [np.ones(2 * problem.columns)]))[proof > 0]
+    return float(scaled.min() / scaled.max())
+
+
 def is_only_proof(problem: Problem, proof: np.ndarray) -> bool:
     """Whether it is certain, without solving, that the limits in a proof can hold once any one is dropped.
 
@@ -66,12 +72,10 @@ def is_only_proof(problem: Problem, proof: np.ndarray) -> bool:
     from scipy.sparse.linalg import splu
 
     below, above, lower, upper = split_limits(problem, proof)
-    sizes = row_sizes(problem)
-    scaled = np.concatenate([(below + above) * sizes, lower + upper])
-    if (below * above).any() or (lower * upper).any() or scaled[scaled > 0].min() < 1e-5 * scaled.max():
+    if (below * above).any() or (lower * upper).any() or spread(problem, proof) < 1e-5:
         return False
-    rows = np.flatnonzero(below + above)
-    others = np.delete(rows, scaled[rows].argmax())
+    rows, sizes = np.flatnonzero(below + above), row_sizes(problem)
+    others = np.delete(rows, ((below + above) * sizes)[rows].argmax())
     matrix = sp.csc_array(sp.diags_array(1 / sizes[others]) @ problem.A[others][:, lower + upper == 0])
     if not len(others) or (np.diff(matrix.indptr).astype(float) ** 2).sum() > 5e7:
         return not len(others)

@@ -37,7 +37,7 @@ class Conflict:
     members: tuple[Member, ...]
     wording: Wording
     irreducible: bool  # whether it was shown that the rest can hold once any one member is dropped
-    marginal: bool  # whether it misses by so little that a solver's tolerance decides
+    marginal: bool  # whether a solver's tolerances decide if it is a conflict, or if each member is needed
     integers: tuple[str, ...] = ()  # its integer variables, if it could hold in fractions
     notes: tuple[str, ...] = ()
 
@@ -116,12 +116,14 @@ def _conflict(compiled: Compiled, options: Options, ray: np.ndarray | None) -> C
         return None
     is_lp, found = problem.features <= {"continuous"}, len(search.kept)
     if proof is None:
-        search.narrow_by_halves(problem.rows)
+        search.narrow_by_halves(
+            [range(group.start, group.stop) for group in compiled.draft.groups], problem.rows
+        )
     elif not proof.is_marginal and not (is_lp and proof.is_minimal):
         search.sift(search.kept, step=1)
     if proof is None or len(search.kept) < found:
         proof = search.narrow_by_proof()
-    marginal = proof.is_marginal if proof else is_lp and not options.limit_reached
+    marginal = (proof.is_marginal or proof.is_fragile) if proof else is_lp and not options.limit_reached
     sides = proof.sides if proof else {}
     members = tuple(_member(wording, number, sides.get(number, "")) for number in search.kept.tolist())
     integers, notes = [], []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
@@ -20,38 +21,58 @@ def has_prefix(knob: str) -> bool:
     return ":" in knob and knob.partition(":")[0] in KINDS
 
 
-def turn(model: Model, knob: str, value: Any) -> None:
-    """Set the number, or every number of an array, that `knob` names."""
-    kind, name = knob.split(":", 1) if has_prefix(knob) else ("rhs", knob)
-    is_row, is_variable = _is_known(find_rows, model, name), _is_known(columns_of, model, name)
-    if kind == "rhs" and is_variable and not is_row:
-        raise ModelError(
-            f"{name} is a variable. Say which of its numbers to vary: lb:{name}, ub:{name} or cost:{name}."
-        )
-    if (is_row or is_variable) and (not isinstance(value, Real) or np.isnan(float(value))):
-        raise ModelError(f"{knob} cannot be {value!r}. Give a number.")
-    if kind == "rhs":
-        rows = find_rows(model.draft, name)[1]
-        lower, upper = (side[rows] for side in model.draft.row_sides())
-        if (np.isfinite(lower) & np.isfinite(upper) & (lower < upper)).any():
-            raise ModelError(f"{name} has two sides. Say which to vary: lb:{name} or ub:{name}.")
-        model.set_rhs(name, value)
-    elif kind == "cost":
-        sets, columns = columns_of(model.draft, name)
-        change = Data(sets, np.asarray(value - model.draft.costs()[columns]))
-        (model.maximize if model.maximizes else model.minimize)(
-            model.objective + (model[name].as_array() * change).sum()
-        )
-    elif is_row and not is_variable:
-        sides = (value, None) if kind == "lb" else (None, value)
-        model.draft.row_changes.append(Change(find_rows(model.draft, name)[1], *sides))
-    else:
-        model.set_bounds(name, **{kind: value})
+@dataclass(frozen=True)
+class Knob:
+    """One number of a model, or every number of an array."""
+
+    kind: str
+    name: str
+    rows: np.ndarray | None  # None for a variable's
+
+    def turn(self, model: Model, value: Any) -> None:
+        if not isinstance(value, Real) or np.isnan(float(value)):
+            raise ModelError(f"{self.kind}:{self.name} cannot be {value!r}. Give a number.")
+        if self.kind == "rhs":
+            model.set_rhs(self.name, value)
+        elif self.kind == "cost":
+            sets, columns = columns_of(model.draft, self.name)
+            change = Data(sets, np.asarray(value - model.draft.costs()[columns]))
+            objective = model.objective + (model[self.name].as_array() * change).sum()
+            (model.maximize if model.maximizes else model.minimize)(objective)
+        elif self.rows is None:
+            model.set_bounds(self.name, **{self.kind: value})
+        else:
+            model.draft.row_changes.append(
+                Change(self.rows, *((value, None) if self.kind == "lb" else (None, value)))
+            )
 
 
-def _is_known(find: Any, model: Model, name: str) -> bool:
+def find_knob(model: Model, text: str) -> Knob:
+    kind, name = text.split(":", 1) if has_prefix(text) else ("rhs", text)
+    if kind == "cost" or (kind != "rhs" and _is_variable(model, name)):
+        return Knob(kind, name, None)
     try:
-        find(model.draft, name)
+        rows = find_rows(model.draft, name)[1]
+    except ModelError as not_a_row:
+        if kind != "rhs":
+            try:
+                columns_of(model.draft, name)
+            except ModelError as not_a_variable:
+                raise ModelError(f"{not_a_variable} {not_a_row}") from None
+        if _is_variable(model, name):
+            raise ModelError(
+                f"{name} is a variable. Say which of its numbers to vary: lb:{name}, ub:{name} or cost:{name}."
+            ) from None
+        raise
+    lower, upper = (side[rows] for side in model.draft.row_sides())
+    if kind == "rhs" and (np.isfinite(lower) & np.isfinite(upper) & (lower < upper)).any():
+        raise ModelError(f"{name} has two sides. Say which to vary: lb:{name} or ub:{name}.")
+    return Knob(kind, name, rows)
+
+
+def _is_variable(model: Model, name: str) -> bool:
+    try:
+        columns_of(model.draft, name)
     except ModelError:
         return False
     return True

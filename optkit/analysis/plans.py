@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,13 +15,12 @@ from optkit.algebra.lookup import columns_of
 from optkit.algebra.result import Result
 from optkit.algebra.solving import point_of, solve_compiled
 from optkit.analysis.loosening import elastic, with_room
+from optkit.analysis.plan_files import read_plan
 from optkit.analysis.wording import Wording
 from optkit.core.checker import TOLERANCE, bound_violations, row_violations
-from optkit.core.errors import InputError, ModelError, suggestion
-from optkit.core.files import PathLike, read_text, suffix_of
+from optkit.core.errors import ModelError
+from optkit.core.files import PathLike
 from optkit.core.solution import Solution
-from optkit.formats.tables.schema import Column, Schema
-from optkit.formats.tables.source import Source
 from optkit.solvers.contract import Options
 from optkit.solvers.run import solve
 
@@ -30,16 +28,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MOST_BREACHES = 1000
-PLAN = Schema(
-    "plan",
-    "A value for each variable",
-    (
-        Column("variable", "The variable's name, such as buy[milk]", ("name", "column", "var")),
-        Column("value", "Its value", ("amount", "level", "quantity")),
-    ),
-    ("values", "variables"),
-    others="ignored",
-)
 
 
 class Breach(NamedTuple):
@@ -76,7 +64,7 @@ class PlanCheck:
 def plan_values(compiled: Compiled, plan: Result | Mapping[Any, Any] | PathLike) -> np.ndarray:
     """A value for each of the user's columns, with NaN for those that the plan leaves out."""
     if isinstance(plan, str | Path):
-        x = _read(compiled, Path(plan))
+        x = read_plan(compiled, Path(plan))
     else:
         if isinstance(plan, Mapping):
             plan = {variable: _filled(compiled, variable, given) for variable, given in plan.items()}
@@ -95,57 +83,6 @@ def _filled(compiled: Compiled, variable: Any, given: Any) -> Any:
         if sets and (isinstance(given, Mapping) or hasattr(given, "loc"))
         else given
     )
-
-
-def _read(compiled: Compiled, path: Path) -> np.ndarray:
-    if suffix_of(path) == ".json":
-        entries = [(name, value, str(path)) for name, value in _json_entries(path)]
-    else:
-        table = Source([path], [PLAN]).table(PLAN)
-        cells = (table.cell(row, "variable") for row in range(len(table)))
-        entries = list(zip(table.labels("variable"), table.numbers("value").tolist(), cells))
-    names = compiled.column_names()[: compiled.user_columns]
-    exact, x = {name: column for column, name in enumerate(names)}, np.full(len(names), np.nan)
-    loose: dict[str, int] = {}
-    if any(name not in exact for name, _, _ in entries):
-        # As people type them: in any case, with spaces, or by label alone. What is ambiguous matches nothing.
-        for column, name in enumerate(names):
-            for key in {_key(name), _key(name.partition("[")[2].removesuffix("]") or name)}:
-                loose[key] = -1 if key in loose else column
-    for name, value, where in entries:
-        if (column := exact.get(name, loose.get(_key(name), -1))) < 0:
-            raise InputError(
-                f"{where}: {name!r} does not name one variable of the model. {suggestion(name, names)}"
-            )
-        if not np.isnan(x[column]):
-            raise InputError(f"{where}: {name!r} is given twice. Keep one.")
-        x[column] = value
-    return x
-
-
-def _key(name: str) -> str:
-    return "".join(name.split()).casefold()
-
-
-def _json_entries(path: Path) -> list[tuple[str, float]]:
-    """From what `optkit solve --json` wrote, or from an object of names and numbers."""
-    try:
-        document = json.loads(read_text(path))
-        values = document["values"] if isinstance(document.get("values"), dict) else document
-        entries = []
-        for name, given in values.items():
-            if isinstance(given, dict):
-                given = [{"index": [label], "value": value} for label, value in given.items()]
-            for cell in given if isinstance(given, list) else [{"index": [], "value": given}]:
-                labels = ",".join(map(str, cell["index"]))
-                entries.append((f"{name}[{labels}]" if cell["index"] else name, float(cell["value"])))
-        if not entries or np.isnan([value for _, value in entries]).any():
-            raise ValueError("a value is missing")
-        return entries
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError, OverflowError) as error:
-        raise InputError(
-            f"{path} is not a plan ({error}). Give the JSON that optkit solve writes, or names and numbers."
-        ) from None
 
 
 def check_plan(result: Result, given: np.ndarray, options: Options) -> PlanCheck:

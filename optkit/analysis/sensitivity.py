@@ -72,7 +72,7 @@ def find_sensitivity(result: Result, options: Options, ranges: bool | None = Non
         notes.append(
             "Ranges are left out, since the model is large. Ask for them with --ranges or ranges=True."
         )
-    elif ranges is not False and (corner := _corner(problem, priced.solution, options)) is None:
+    elif ranges is not False and (corner := _corner(priced, result.x, options)) is None:
         notes.append("Ranges are left out, since no basis for this solution was found and checked in time.")
     if corner is None:
         return Sensitivity(priced, *_tables(priced, prices=True), fixed, notes=notes)
@@ -80,7 +80,7 @@ def find_sensitivity(result: Result, options: Options, ranges: bool | None = Non
     priced, own = replace(priced, solution=solution), slice(result.compiled.user_columns)
     if not np.allclose(priced.x[own], result.x[own], rtol=1e-4, atol=1e-5):
         notes.append(
-            "Ranges belong to a corner solution. This one differs from the solver's, and is as good."
+            "Ranges belong to a corner solution. This one differs from the solver's, and is no worse."
         )
     rows, variables = _tables(priced, prices=True)
     basic_rows, basic_columns = _basic(highs, problem)
@@ -151,15 +151,15 @@ def _at_bound(problem: Problem, x: np.ndarray) -> np.ndarray:
     return np.minimum(x - problem.lower, problem.upper - x) <= _noise(problem) * (1 + np.abs(x))
 
 
-def _corner(problem: Problem, solution: Solution, options: Options) -> tuple[Any, Solution] | None:
-    """A HiGHS object with an optimal basis, and its checked solution: the given one, if that is a corner."""
+def _corner(priced: Result, near: np.ndarray, options: Options) -> tuple[Any, Solution] | None:
+    """A HiGHS object with an optimal basis, and its checked solution, which is `near` if that is a corner."""
     import highspy
 
-    assert solution.x is not None
+    problem = priced.compiled.problem
     highs, start = load(problem), highspy.HighsSolution()
     if not problem.A.nnz:  # HiGHS ranges nothing without a matrix, so lend it a row that limits nothing
         highs.addRow(-np.inf, np.inf, 1, np.zeros(1, np.int32), np.ones(1))
-    start.col_value = solution.x
+    start.col_value = priced.x if primal_fault(problem, near) else near
     highs.setSolution(start)
     # From an optimal point, the primal simplex method changes the basis and leaves the point.
     for name, value in (("solver", "simplex"), ("simplex_strategy", 4), ("time_limit", options.time_limit)):
@@ -169,7 +169,7 @@ def _corner(problem: Problem, solution: Solution, options: Options) -> tuple[Any
     x, duals = np.array(found.col_value) + 0.0, np.array(found.row_dual[: problem.rows])
     if highs.getModelStatus().name != "kOptimal" or primal_fault(problem, x) or dual_fault(problem, x, duals):
         return None
-    return highs, replace(solution, x=x, duals=duals)
+    return highs, replace(priced.solution, x=x, duals=duals)
 
 
 def _basic(highs: Any, problem: Problem) -> tuple[np.ndarray, np.ndarray]:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
 from optkit.analysis import certificates
 from optkit.analysis.loosening import split_limits
@@ -16,6 +18,8 @@ from optkit.core.progress import tracked
 from optkit.core.solution import Solution
 from optkit.solvers.contract import Options
 from optkit.solvers.run import solve
+
+MOST_CONSTRAINTS = 20  # the largest, which are each tried whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +68,20 @@ class System:
         smaller = replace(problem, A=matrix[:, columns], axes=(), **parts, **sides)
         return System(smaller, self.row_member[rows], *(each[columns] for each in by_column))
 
+    def parts(self, members: np.ndarray) -> list[np.ndarray]:
+        """The members in groups that share no column, smallest first."""
+        from scipy.sparse.csgraph import connected_components
+
+        rows = (self.row_member < 0) | np.isin(self.row_member, members)
+        matrix = self.problem.A[rows]
+        count, part = connected_components(sp.block_array([[None, matrix], [matrix.T, None]]), directed=False)
+        owners = np.concatenate([self.row_member[rows], self.lower_member, self.upper_member])
+        present, first = np.unique(owners, return_index=True)
+        part = np.append(part, part[matrix.shape[0] :])[first[present.searchsorted(members)]]
+        sizes = np.bincount(part, minlength=count)
+        order = np.lexsort((part, sizes[part]))
+        return np.split(members[order], np.flatnonzero(np.diff(part[order])) + 1)
+
     def bounds_in_rows(self, members: np.ndarray) -> np.ndarray:
         """The bounds of the columns that appear in these members' rows, or in rows that always stay."""
         rows = (self.row_member < 0) | np.isin(self.row_member, members)
@@ -75,7 +93,8 @@ class Proof(NamedTuple):
     """What a linear proof of infeasibility says about its members."""
 
     sides: dict[int, str]  # which side of each row it uses
-    is_marginal: bool
+    is_marginal: bool  # whether they may conflict by less than a solver's tolerance
+    is_fragile: bool  # whether some matter only at values too large for a solver to be sure of
     is_minimal: bool  # False if that is not certain
 
 
@@ -98,7 +117,8 @@ class Filter:
             memory=self.memory, deadline=time.monotonic() + share * self.options.time_limit
         )
         if problem.features <= {"continuous"}:
-            return solve(problem, "highs", replace(options, native=certificates.SIMPLEX))
+            warm = solve(problem, "highs", replace(options, native=certificates.SIMPLEX))
+            return solve(problem, "highs", options.aside()) if warm.status == "error" else warm
         return solve(problem, "auto", options)
 
     def holds_in_fractions(self) -> bool:
@@ -128,10 +148,20 @@ class Filter:
             for member in system.row_member[chosen].tolist()
         }
         is_minimal = is_checked and (owners >= 0).all() and (system.row_member >= 0).all()
-        return Proof(sides, is_marginal, bool(is_minimal) and certificates.is_only_proof(linear, weights))
+        is_minimal = is_minimal and certificates.is_only_proof(linear, weights)
+        return Proof(sides, is_marginal, certificates.spread(linear, weights) < 1e-10, bool(is_minimal))
 
-    def narrow_by_halves(self, first_bound: int) -> None:
-        """Sift the rows and then the bounds, in large steps while those succeed."""
+    def narrow_by_halves(self, constraints: Sequence[range], first_bound: int) -> None:
+        """Drop whole constraints, then independent parts, then rows and bounds in steps that grow on success."""
+        for span in sorted(constraints, key=len, reverse=True)[:MOST_CONSTRAINTS]:
+            if len(whole := self.kept[(span.start <= self.kept) & (self.kept < span.stop)]) > 1:
+                self.drop(whole)
+        parts = self.system.parts(self.kept) if len(self.kept) else []
+        while (half := len(parts) // 2) > 0:
+            if self.drop(np.concatenate(parts[half:])) == "infeasible":
+                parts = parts[:half]
+            else:
+                parts = parts[half:] if self.drop(np.concatenate(parts[:half])) == "infeasible" else []
         rows = self.kept[self.kept < first_bound]
         self.sift(rows, step=max(len(rows) // 2, 1))
         idle = np.setdiff1d(self.kept[self.kept >= first_bound], self.system.bounds_in_rows(self.kept))
@@ -145,7 +175,7 @@ class Filter:
         rest = np.setdiff1d(self.kept, members, assume_unique=True)
         status = self.verdict(rest, share=0.2).status
         if status == "infeasible":
-            if len(members) > len(rest):
+            if 2 * len(rest) < len(self.system.members):
                 self.system, self.memory = self.system.cut_to(rest), {}
             self.kept = rest
         return status

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,6 +13,7 @@ from optkit.algebra.solving import make_options
 from optkit.analysis.findings import has_algebra
 from optkit.analysis.sensitivity import find_sensitivity
 from optkit.catalog.cases import Case
+from optkit.core.errors import NoSolutionError
 from optkit.report import prices
 from optkit.report.explanations import Explanation
 from optkit.report.view import Listing, View
@@ -24,8 +26,9 @@ def explain_case(case: Case, result: Result, seconds: float, **choices: Any) -> 
     explanation.investigate(make_options(seconds), **choices)
     if family is not None:
         sensitivity = explanation.sensitivity
-        if family.prices and sensitivity is not None and sensitivity.has_prices:
-            explanation.sentences = family.prices(case.instance, sensitivity.result)
+        if family.prices and sensitivity is not None:
+            with suppress(NoSolutionError):  # where there are no duals, a family may have another way
+                explanation.sentences = family.prices(case.instance, sensitivity.result)
         elif family.diagnose and not result.has_solution:
             explanation.sentences = family.diagnose(case.instance, result)
         explanation.locate = family.locate and partial(family.locate, case.instance)

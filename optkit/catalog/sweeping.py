@@ -14,7 +14,7 @@ from optkit.algebra.data import Data
 from optkit.algebra.model import Model
 from optkit.algebra.result import Result
 from optkit.algebra.sets import cell_name
-from optkit.analysis.knobs import has_prefix, turn
+from optkit.analysis.knobs import Knob, find_knob, has_prefix
 from optkit.catalog.family import Method
 from optkit.catalog.subjects import Point, Subject, subject_of
 from optkit.core.errors import InputError, LimitError, ModelError
@@ -36,22 +36,19 @@ class Sweeper:
     settings: frozenset[str]  # the parameters that go to `build`; the rest name numbers of the model
     show: Mapping[str, Any] | None
     options: Mapping[str, Any]
-    built: tuple[Point, Any] | None = field(default=None, repr=False)
+    built: tuple[Point, Any, dict[str, Knob]] | None = field(default=None, repr=False)
 
     def model_at(self, point: Point) -> Any:
         given = {name: value for name, value in point.items() if name in self.settings}
         if self.built is None or self.built[0] != given:
-            self.built = given, self.build(given)
-        model = self.built[1]
-        if isinstance(model, Method):
-            if others := set(point) - self.settings:
-                raise InputError(
-                    f"{model.name} has no rows, and {others.pop()!r} is not one of its settings."
-                )
-            return model
-        model = model.copy()
-        for name in point.keys() - self.settings:
-            turn(model, name, point[name])
+            model, others = self.build(given), [name for name in point if name not in given]
+            if isinstance(model, Method) and others:
+                raise InputError(f"{model.name} has no rows, and {others[0]!r} is not one of its settings.")
+            self.built = given, model, {name: find_knob(model, name) for name in others}
+        _, model, knobs = self.built
+        model = model.copy() if isinstance(model, Model) else model
+        for name, knob in knobs.items():
+            knob.turn(model, point[name])
         return model
 
     def solved(self, points: Iterable[Point]) -> Iterator[Point]:

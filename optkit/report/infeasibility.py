@@ -59,7 +59,7 @@ def _verdict(conflict: Conflict) -> list[str]:
     lines = [f"{subject} cannot {'all ' * (rows + bounds != 1)}hold."]
     if conflict.marginal:
         lines[0] += (
-            " This is numerically marginal: they miss by less than a solver's tolerance, so it is not certain"
+            " This is numerically marginal: it turns on differences below a solver's tolerances, so it is not certain"
             " that they conflict, or that each is needed."
         )
     elif not conflict.irreducible:

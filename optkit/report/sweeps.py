@@ -66,7 +66,7 @@ class Points:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sweep(Points):
-    """What `ok.sweep` gives: columns for the parameters, then status, objective, gap, seconds and what was shown."""
+    """What `ok.sweep` gives: columns for the parameters, the status, the objective and what was shown."""
 
     parameters: Sequence[str]
     notes: Sequence[str] = ()
