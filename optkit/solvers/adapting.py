@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import pairwise
 from threading import Event, Thread
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,7 +15,9 @@ from optkit.core.errors import UnsupportedError
 from optkit.core.problem import Cones
 from optkit.solvers.contract import Options
 
-POLL_SECONDS = 0.02
+POLL_SECONDS = 0.01
+
+Item = TypeVar("Item")
 
 
 @contextmanager
@@ -42,6 +44,14 @@ def row_entries(matrix: sp.sparray) -> Iterator[tuple[list[int], list[float]]]:
     rows = sp.csr_array(matrix)
     columns, values = rows.indices.tolist(), rows.data.tolist()
     return ((columns[start:end], values[start:end]) for start, end in pairwise(rows.indptr.tolist()))
+
+
+def until_stopped(items: Iterable[Item], options: Options) -> Iterator[Item]:
+    """The items of a long load, cut short once the solve must end. The caller then looks at the limit."""
+    for count, item in enumerate(items):
+        if count % 256 == 0 and options.limit_reached:
+            return
+        yield item
 
 
 def cone_members(cones: Cones) -> list[np.ndarray]:

@@ -2,25 +2,42 @@
 
 from __future__ import annotations
 
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from pyscipopt import SCIP_EVENTTYPE, SCIP_RESULT, Conshdlr, Model, exp, log, quicksum, sqrt
+from pyscipopt import (
+    SCIP_EVENTTYPE,
+    SCIP_HEURTIMING,
+    SCIP_RESULT,
+    Conshdlr,
+    Heur,
+    Model,
+    exp,
+    log,
+    quicksum,
+    sqrt,
+)
 from pyscipopt.scip import Expr, ExprCons, Term
 
 from optkit.core.problem import Problem, Rows
-from optkit.solvers.adapting import cone_members, row_entries
-from optkit.solvers.contract import Report
+from optkit.solvers.adapting import POLL_SECONDS, cone_members, row_entries, until_stopped
+from optkit.solvers.contract import Options
 
+INFINITY = 1e20
 LAST = -5_000_000  # a priority below that of all of SCIP's own checks, so that only real candidates are shown
 
 
 class ScipModel:
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
+    def __init__(self, problem: Problem, options: Options) -> None:
+        numbers = problem.cost, problem.A.data, problem.lower.clip(0), problem.upper.clip(None, 0)
+        numbers += problem.row_lower.clip(0), problem.row_upper.clip(None, 0)  # type: ignore[assignment]
+        if max(np.abs(part).max(initial=0) for part in numbers) >= INFINITY:
+            raise RuntimeError("SCIP takes numbers from 1e20 up as infinite")
+        self.problem, self.options = problem, options
         self.model = model = Model()
         self.error: BaseException | None = None
         model.hideOutput()
@@ -51,12 +68,11 @@ class ScipModel:
             products[row] += value * x[first] * x[second]
         is_lp = problem.features == {"continuous"}
         rows = []
-        for row, (entries, *sides) in enumerate(
-            zip(row_entries(problem.A), _finite(problem.row_lower), _finite(problem.row_upper))
-        ):
+        declared = zip(row_entries(problem.A), _finite(problem.row_lower), _finite(problem.row_upper))
+        for row, (entries, *sides) in enumerate(until_stopped(declared, self.options)):
             body = self.linear(*entries) + products[row] if row in products else self.linear(*entries)
-            # SCIP turns a row with one variable into a bound, losing its dual, unless the row may yet grow.
-            rows.append(self.model.addCons(ExprCons(body, *sides), modifiable=is_lp and len(entries[0]) == 1))
+            # SCIP turns a row with one variable into a bound, losing its dual, unless rows may yet grow.
+            rows.append(self.model.addCons(ExprCons(body, *sides), modifiable=is_lp))
         return rows
 
     def _add_curved_objective(self) -> list[tuple[Any, np.ndarray, Any]]:
@@ -97,26 +113,26 @@ class ScipModel:
                     add(v[1] >= 0)
                     add(v[0] + v[1] * log(v[1]) - v[1] * log(v[2]) <= 0)
 
-    def start_from(self, start: np.ndarray) -> None:
-        given = np.flatnonzero(~np.isnan(start))
-        complete = len(given) == len(start)
-        point = self.model.createSol() if complete else self.model.createPartialSol()
-        for column, value in zip(given.tolist(), start[given].tolist()):
+    def point_at(self, x: np.ndarray, finder: Any = None) -> Any:
+        """x as one of SCIP's solutions, which is partial if x has NaN."""
+        given = np.flatnonzero(~np.isnan(x))
+        complete = len(given) == len(x)
+        point = self.model.createOrigSol(finder) if complete else self.model.createPartialSol()
+        for column, value in zip(given.tolist(), x[given].tolist()):
             self.model.setSolVal(point, self.x[column], value)
         for top, pairs, shares in self.epigraphs if complete else ():
-            self.model.setSolVal(point, top, shares @ start[pairs].prod(axis=0))
-        self.model.addSol(point)
+            self.model.setSolVal(point, top, shares @ x[pairs].prod(axis=0))
+        return point
 
-    def report_to(self, report: Report) -> None:
-        def on_event(model: Any, event: Any) -> None:
-            if event.getType() == SCIP_EVENTTYPE.BESTSOLFOUND:
-                x = self.values(model.getBestSol())
-                report(self.problem.objective_at(x), None, x)
-            else:
-                report(None, self.bound(), None)
+    def keep_in_touch(self) -> None:
+        def report_incumbent() -> None:
+            x = self.values(self.model.getBestSol())
+            self.options.report(self.problem.objective_at(x), None, x)
 
-        events = [SCIP_EVENTTYPE.BESTSOLFOUND, SCIP_EVENTTYPE.DUALBOUNDIMPROVED]
-        self.model.attachEventHandlerCallback(lambda *given: self.guarded(on_event, *given), events)
+        events = [SCIP_EVENTTYPE.BESTSOLFOUND]
+        self.model.attachEventHandlerCallback(lambda *_: self.guarded(report_incumbent), events)
+        timing = SCIP_HEURTIMING.BEFORENODE | SCIP_HEURTIMING.DURINGLPLOOP
+        self.model.includeHeur(_Exchange(self), "exchange", "other solvers", "x", 10**6, timingmask=timing)
 
     def enforce(self, broken_by: Callable[[np.ndarray], Rows | None], fractional: bool) -> None:
         handler = _LazyRows(self, broken_by)
@@ -150,6 +166,22 @@ class ScipModel:
 
     def duals(self) -> list[float]:
         return [self.problem.sign * self.model.getDualsolLinear(row) for row in self.rows]
+
+
+class _Exchange(Heur):
+    """Called often during the search: gives out the bound, and takes in incumbents from other solvers."""
+
+    def __init__(self, loaded: ScipModel) -> None:
+        self.loaded, self.due = loaded, 0.0
+
+    def heurexec(self, *arguments: Any) -> dict[str, Any]:
+        taken = time.monotonic() >= self.due and self.loaded.guarded(self._exchange)
+        return {"result": SCIP_RESULT.FOUNDSOL if taken else SCIP_RESULT.DIDNOTRUN}
+
+    def _exchange(self) -> bool:
+        self.loaded.options.report(None, self.loaded.bound(), None)
+        x, self.due = self.loaded.options.offer(), time.monotonic() + POLL_SECONDS
+        return x is not None and self.model.trySol(self.loaded.point_at(x, self), printreason=False)
 
 
 class _LazyRows(Conshdlr):
@@ -191,4 +223,4 @@ class _LazyRows(Conshdlr):
 
 def _finite(bounds: np.ndarray) -> list[float]:
     """Bounds with SCIP's number for infinity."""
-    return np.where(np.isinf(bounds), np.copysign(1e20, bounds), bounds).tolist()
+    return bounds.clip(-INFINITY, INFINITY).tolist()

@@ -1,26 +1,37 @@
 """Running one solver and holding it to its word: check, repair, retry, and settle unclear statuses."""
 
+import time
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import get_args
 
 import numpy as np
 
-from optkit.core.checker import TOLERANCE, dual_fault, primal_fault, proves_infeasible
-from optkit.core.errors import OptkitError
+from optkit.core.checker import TOLERANCE, dual_fault, primal_fault, proves_infeasible, proves_unbounded
+from optkit.core.errors import OptkitError, UnsupportedError
 from optkit.core.problem import Problem
-from optkit.core.solution import Solution, relative_gap
+from optkit.core.solution import Solution, Status, relative_gap
+from optkit.solvers import evidence, leaks
 from optkit.solvers.contract import Options, Solver
 from optkit.solvers.cuts import cut_loop
 from optkit.solvers.registry import find_solver
+from optkit.solvers.scaling import Scaling, balanced, needed_scaling
 
 LEAK_BRANCHINGS = 4  # how deep to branch on integers that a solver leaves almost whole
+REPAIR_SECONDS = 0.5  # an incumbent is worth a moment past the time limit
+STATUSES = get_args(Status)
 
 
 def solve_checked(solver: Solver, problem: Problem, options: Options) -> Solution:
     """The solver's answer once it has passed the checker, or else the best that can honestly be said."""
-    if options.lazy and "lazy" not in solver.honours:
-        return cut_loop(partial(solve_checked, solver), problem, options)
-    return replace(_solve(solver, problem, options, LEAK_BRANCHINGS), solver=solver.name)
+    solution = None
+    if not options.lazy or ("lazy" in solver.honours and not problem.is_convex):
+        solution = _solve(solver, problem, options, LEAK_BRANCHINGS)
+    # Only the loop gives duals, or can find the lazy row that closes an unbounded problem.
+    if solution is None or (options.lazy and solution.status == "unbounded"):
+        solution = cut_loop(partial(solve_checked, solver), problem, options)
+    return replace(_no_worse_than_start(problem, solution, options), solver=solution.solver or solver.name)
 
 
 def is_settled(solution: Solution) -> bool:
@@ -30,80 +41,160 @@ def is_settled(solution: Solution) -> bool:
 
 def better(problem: Problem, first: Solution, second: Solution) -> Solution:
     """The more useful of two checked answers to one problem."""
-    if second.status == "optimal" or (first.x is None and second.status != "error"):
+    if second.status in ("optimal", "unbounded") or (first.x is None and second.status != "error"):
         return second
-    if second.objective is None or first.objective is None:
+    if first.objective is None:
         return first
-    best = min(first, second, key=lambda solution: problem.sign * (solution.objective or 0.0))
-    return replace(best, limit=second.limit)
+    if second.objective is not None and problem.sign * second.objective < problem.sign * first.objective:
+        return second
+    return replace(first, limit=second.limit or first.limit)
 
 
 def check(problem: Problem, claim: Solution, options: Options) -> Solution:
     """A claim with values, cut down to what the checker confirms."""
-    assert claim.x is not None
     x = np.asarray(claim.x, dtype=float)
-    if problem.integers and x.shape == (problem.columns,) and np.isfinite(x).all():
-        x = _with_whole_integers(problem, x, options)
+    if not problem.is_convex and x.shape == (problem.columns,) and np.isfinite(x).all():
+        x = _with_choices_made(problem, x, options, polish=claim.status == "optimal")
     if fault := primal_fault(problem, x) or (options.lazy and options.lazy(x) and "a lazy row is broken"):
-        status = "no_solution" if claim.limit else "error"
-        return Solution(status, limit=claim.limit, message=f"The answer failed its check: {fault}.")  # type: ignore[arg-type]
+        if claim.limit:
+            return Solution("no_solution", bound=claim.bound, nodes=claim.nodes, limit=claim.limit)
+        return Solution("error", message=f"The answer failed its check: {fault}.")
     objective = problem.objective_at(x)
     checked = replace(claim, x=x + 0.0, objective=objective, verified=True)
-    if claim.status != "optimal":
-        return replace(checked, duals=None)
-    if problem.is_convex and claim.duals is not None:
-        if fault := dual_fault(problem, x, claim.duals, claim.cone_duals):
+    if claim.status == "optimal" and problem.is_convex and claim.duals is not None:
+        duals = np.asarray(claim.duals, dtype=float)
+        if fault := dual_fault(problem, x, duals, claim.cone_duals):
             return _unproved(checked, str(fault))
-        return replace(checked, bound=objective)
-    bound = claim.objective if claim.bound is None else claim.bound
+        return replace(checked, bound=objective, duals=duals)
+    bound = claim.bound
+    if claim.status == "optimal" and bound is None:
+        bound = objective if claim.objective is None else claim.objective
     if bound is None:
-        return replace(checked, bound=objective, duals=None)
-    gap = relative_gap(objective, bound) or 0.0
-    if not gap <= (0 if problem.is_convex else options.gap) + 2 * TOLERANCE:
-        unproved = _unproved(checked, f"the objective is {gap:.2g} away from the solver's bound")
-        return replace(unproved, bound=bound) if problem.sign * (objective - bound) > 0 else unproved
-    return replace(
-        checked, bound=max(bound, objective) if problem.maximize else min(bound, objective), duals=None
-    )
+        return replace(checked, duals=None)
+    gap, short = relative_gap(objective, bound) or 0.0, problem.sign * (objective - bound) > 0
+    checked = replace(checked, bound=bound if short else objective, duals=None)
+    if not short and not gap <= 2 * TOLERANCE:
+        return _unproved(checked, "it beats the solver's own bound")
+    if claim.status == "optimal" and gap > (0 if problem.is_convex else options.gap) + 2 * TOLERANCE:
+        return replace(
+            _unproved(checked, f"the objective is {gap:.2g} away from the solver's bound"), bound=bound
+        )
+    return checked
 
 
 def _solve(solver: Solver, problem: Problem, options: Options, branchings: int) -> Solution:
     if plain := _plainly_decided(problem):
         return plain
-    claim = _call(solver, problem, options)
-    solution = _judge(solver, problem, claim, options)
-    if not is_settled(solution) and not options.limit_reached and not options.strict:
-        claim = _call(solver, problem, replace(options, strict=True))
-        solution = better(problem, solution, _judge(solver, problem, claim, options))
-    if is_settled(solution) or not branchings or claim.x is None or len(claim.x) != problem.columns:
-        return solution
-    return better(problem, solution, _branch_on_leak(solver, problem, claim.x, options, branchings))
+    best = None
+    for scaling, strict in _attempts(solver, problem, options):
+        started = time.monotonic()
+        try:
+            claim = _call(solver, problem, replace(options, strict=True) if strict else options, scaling)
+        except UnsupportedError:
+            if best is None:
+                raise
+            break  # scaling hid the structure that this solver needs
+        solution = _judge(solver, problem, claim, options, time.monotonic() - started)
+        solution = replace(solution, solver=claim.solver) if claim.solver != solution.solver else solution
+        best = solution if best is None else better(problem, best, solution)
+        if is_settled(best):
+            return best
+        if limit := options.limit_reached:
+            return replace(best, status="no_solution" if best.x is None else "feasible", limit=limit)
+        if (strict or options.strict) and branchings and problem.integers:
+            best = _without_leaks(solver, problem, claim, best, options, branchings)
+            if is_settled(best) or branchings < LEAK_BRANCHINGS:
+                break
+    assert best is not None
+    return best
 
 
-def _call(solver: Solver, problem: Problem, options: Options) -> Solution:
+def _attempts(solver: Solver, problem: Problem, options: Options) -> Iterator[tuple[Scaling | None, bool]]:
+    """The ways to try, in order: a scaling, and whether to ask for tight tolerances."""
+    # Scaling would hide the structure that a specialist needs, and turn whole numbers into fractions.
+    scalable = solver.suits is None and "continuous" in solver.accepts
+    needed = needed_scaling(problem) if scalable else None
+    yield needed, False
+    if not options.strict:
+        yield needed, True
+    if scalable:
+        yield balanced(problem), True
+    if needed:
+        yield None, True
+
+
+def _call(solver: Solver, problem: Problem, options: Options, scaling: Scaling | None) -> Solution:
     try:
-        return solver.solve(problem, options)
+        claim = scaling.solve(solver.solve, problem, options) if scaling else solver.solve(problem, options)
     except OptkitError:
         raise
     except Exception as error:  # a solver's crash is a status, so that another solver can be tried
         return Solution("error", message=f"{solver.name} failed: {type(error).__name__}: {error}")
+    if isinstance(claim, Solution) and claim.status in STATUSES:
+        return claim
+    return Solution("error", message=f"{solver.name} gave no Solution with one of the known statuses.")
 
 
-def _judge(solver: Solver, problem: Problem, claim: Solution, options: Options) -> Solution:
+def _judge(solver: Solver, problem: Problem, claim: Solution, options: Options, spent: float) -> Solution:
     if claim.status in ("optimal", "feasible"):
         if claim.x is None:
             return Solution("error", message=f"{solver.name} said {claim.status} but gave no values.")
         return check(problem, claim, options)
-    if claim.status in ("unbounded", "infeasible_or_unbounded"):
-        return _infeasible_or_unbounded(solver, problem, options)
-    proved = claim.status == "infeasible" and claim.ray is not None and proves_infeasible(problem, claim.ray)
-    return replace(claim, x=None, objective=None, duals=None, verified=proved)
+    if claim.status in ("no_solution", "error"):
+        return replace(claim, x=None, objective=None, duals=None, verified=False)
+    # With no objective to run away, a problem that has no optimum has no feasible point.
+    if claim.status == "infeasible" or (problem.Q is None and not problem.cost.any()):
+        point = _point_after_all(solver, problem, claim, options, spent)
+    else:
+        point = _solve(solver, problem.without_objective(), options.aside(lazy=options.lazy), LEAK_BRANCHINGS)
+    if point.x is None:
+        return replace(point, bound=None)
+    return _unbounded_or_not(solver, problem, claim, point.x, options, spent)
+
+
+def _point_after_all(
+    solver: Solver, problem: Problem, claim: Solution, options: Options, spent: float
+) -> Solution:
+    """Test a claim of infeasibility. Gives a feasible point, or else the claim and whatever proves it."""
+    if claim.ray is not None and proves_infeasible(problem, ray := np.asarray(claim.ray, dtype=float)):
+        return Solution("infeasible", ray=ray, nodes=claim.nodes, verified=True)
+    found = evidence.examine_rows(problem, evidence.briefly(options, spent))
+    if found.status == "infeasible":
+        return replace(found, nodes=claim.nodes)
+    x = found.x
+    if x is None and evidence.is_doubtful(problem):
+        x = evidence.point_from_another(problem, solver.name, evidence.briefly(options, spent))
+    if x is not None:
+        point = check(problem, Solution("feasible", x), options)
+        if point.x is not None and not primal_fault(problem, point.x, evidence.SURELY_FEASIBLE):
+            return point
+    return Solution("infeasible", nodes=claim.nodes, message=claim.message)
+
+
+def _unbounded_or_not(
+    solver: Solver, problem: Problem, claim: Solution, x: np.ndarray, options: Options, spent: float
+) -> Solution:
+    """What to say when a solver found no optimum, and x is feasible."""
+    direction = None
+    if "nonconvex" not in problem.features:
+        direction = evidence.steepest_direction(problem, evidence.briefly(options, spent))
+    if direction is not None and proves_unbounded(problem, direction):
+        return Solution("unbounded", verified=True)
+    refuted = direction is not None and (problem.sign * problem.cost @ direction >= 0 or problem.is_linear)
+    if claim.status != "infeasible" and not refuted:
+        return Solution("unbounded")
+    point = Solution("feasible", x, problem.objective_at(x), verified=True)
+    return _unproved(point, f"{solver.name} called the model {claim.status.replace('_', ' ')}")
 
 
 def _plainly_decided(problem: Problem) -> Solution | None:
     """The answer where no solver is needed, which is also where solvers disagree."""
     if (problem.lower > problem.upper).any() or (problem.row_lower > problem.row_upper).any():
         return Solution("infeasible", verified=True)
+    if problem.integers:
+        no_whole_number = np.ceil(problem.lower - TOLERANCE) > np.floor(problem.upper + TOLERANCE)
+        if (no_whole_number & problem.integer).any():
+            return Solution("infeasible", verified=True)
     if problem.columns:
         return None
     if primal_fault(problem, np.zeros(0)):
@@ -113,50 +204,57 @@ def _plainly_decided(problem: Problem) -> Solution | None:
     )
 
 
-def _infeasible_or_unbounded(solver: Solver, problem: Problem, options: Options) -> Solution:
-    """A problem with no finite optimum is unbounded just when it has a feasible point."""
-    if problem.Q is None and not problem.cost.any():
-        return Solution("infeasible")
-    point = _solve(solver, problem.without_objective(), options.aside(), LEAK_BRANCHINGS)
-    return replace(point, bound=None) if point.x is None else Solution("unbounded")
+def _no_worse_than_start(problem: Problem, solution: Solution, options: Options) -> Solution:
+    """A solver may ignore a start, but a feasible one is never lost to a limit or a failure."""
+    start = options.start
+    if (
+        start is None
+        or solution.status not in ("feasible", "no_solution", "error")
+        or primal_fault(problem, start)
+    ):
+        return solution
+    if (
+        solution.objective is not None
+        and problem.sign * (solution.objective - problem.objective_at(start)) <= 0
+    ):
+        return solution
+    given = check(problem, replace(solution, status="feasible", x=start), options)
+    return solution if given.x is None else given
 
 
-def _with_whole_integers(problem: Problem, x: np.ndarray, options: Options) -> np.ndarray:
+def _with_choices_made(problem: Problem, x: np.ndarray, options: Options, polish: bool) -> np.ndarray:
     """x with its integers rounded and, if that breaks a row, the other columns solved for again."""
     rounded = np.where(problem.integer, np.round(x), x)
-    if problem.integers == problem.columns or not primal_fault(problem, rounded):
+    if problem.integers == problem.columns or "nonconvex" in problem.features:
+        return rounded
+    # Branch and cut meets a curve only to a few digits.
+    polish = polish and not options.lazy and (problem.Q is not None or bool(problem.cones))
+    if not polish and not primal_fault(problem, rounded):
         return rounded
     rest = problem.with_integers_fixed(rounded)
-    solver = find_solver("highs" if rest.is_linear else "clarabel" if rest.is_convex else "scip")
-    # An incumbent is worth a moment past the time limit.
-    repair = options.aside(native={}, deadline=options.deadline + 0.5)
-    repaired = _solve(solver, rest, repair, 0).x
-    return rounded if repaired is None else np.where(problem.integer, rounded, repaired)
+    repair = options.aside(native={}, deadline=options.deadline + REPAIR_SECONDS)
+    repaired = _solve(find_solver("highs" if rest.is_linear else "clarabel"), rest, repair, 0)
+    if repaired.x is None or (repaired.status != "optimal" and not primal_fault(problem, rounded)):
+        return rounded
+    return np.where(rest.lower == rest.upper, rest.lower, repaired.x)
 
 
-def _branch_on_leak(
-    solver: Solver, problem: Problem, x: np.ndarray, options: Options, branchings: int
+def _without_leaks(
+    solver: Solver, problem: Problem, claim: Solution, best: Solution, options: Options, branchings: int
 ) -> Solution:
-    """Solve below, at and above the almost-whole integer that lets most through its rows."""
-    leak = np.abs(x - np.round(x)) * problem.integer * abs(problem.A).sum(axis=0)
-    column = int(leak.argmax())
-    if not leak[column] > 0:
-        return Solution("error")
-    whole, parts = np.round(x[column]), []
-    for low, high in ((-np.inf, whole - 1), (whole, whole), (whole + 1, np.inf)):
-        lower, upper = problem.lower.copy(), problem.upper.copy()
-        lower[column], upper[column] = max(lower[column], low), min(upper[column], high)
-        part = replace(problem, lower=lower, upper=upper)
-        parts.append(_solve(solver, part, options.aside(strict=True, lazy=options.lazy), branchings - 1))
-    open_parts = [part for part in parts if part.status != "infeasible"]
-    if not open_parts:
-        return Solution("infeasible")
-    best = min(
-        open_parts, key=lambda part: np.inf if part.objective is None else problem.sign * part.objective
+    """Shrink the big-Ms to what a good solution can use, and if integers still leak, branch on them."""
+    x = np.asarray(claim.x, dtype=float)
+    if x.shape != (problem.columns,) or not np.isfinite(x).all():
+        return best
+    again = partial(
+        _solve, solver, options=options.aside(strict=True, lazy=options.lazy), branchings=branchings - 1
     )
-    if all(part.status == "optimal" for part in open_parts):
-        return replace(best, bound=problem.sign * min(problem.sign * (p.bound or 0.0) for p in open_parts))
-    return best if best.x is None else _unproved(best, "integers leak through very large coefficients")
+    if branchings == LEAK_BRANCHINGS:
+        best = better(problem, best, check(problem, Solution("feasible", leaks.opened(problem, x)), options))
+        if best.objective is not None:
+            found = again(leaks.tightened(problem, best.objective))
+            return best if found.x is None else better(problem, best, check(problem, found, options))
+    return better(problem, best, leaks.branch(again, problem, x)) if leaks.leaks(problem, x).any() else best
 
 
 def _unproved(solution: Solution, reason: str) -> Solution:

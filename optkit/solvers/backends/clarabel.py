@@ -58,7 +58,7 @@ def solve(problem: Problem, options: Options) -> Solution:
     cone_duals = tuple(_turned(cones) @ part for cones, part in zip(problem.cones, on_cones))
     name, x = str(found.status), np.array(found.x)
     if name.endswith("PrimalInfeasible"):
-        return Solution("infeasible", ray=prices, cone_duals=cone_duals)
+        return Solution("infeasible", ray=prices)
     if name.endswith("DualInfeasible"):
         return Solution("infeasible_or_unbounded")
     if name in ("MaxTime", "CallbackTerminated"):

@@ -10,7 +10,7 @@ import numpy as np
 from optkit.core.errors import UnsupportedError
 from optkit.core.problem import Problem
 from optkit.core.solution import Solution
-from optkit.solvers.adapting import interrupting, row_entries, set_fields
+from optkit.solvers.adapting import interrupting, row_entries, set_fields, until_stopped
 from optkit.solvers.contract import Options, Solver
 
 
@@ -24,7 +24,9 @@ def _solve_bounded(problem: Problem, options: Options) -> Solution:
     # The helper module is all of the solver, without the half second that cp_model spends importing pandas.
     from ortools.sat.python import cp_model_helper as sat
 
-    model = _load(problem, options.start)
+    model = _load(problem, options)
+    if limit := options.limit_reached:
+        return Solution("no_solution", limit=limit)
     if fault := sat.CpSatHelper.validate_model(model):
         raise UnsupportedError(f"cpsat cannot hold numbers this large ({fault[:60]}). Use highs or scip.")
 
@@ -55,7 +57,7 @@ def _solve_bounded(problem: Problem, options: Options) -> Solution:
     return answer if name == "OPTIMAL" else replace(answer, status="feasible", limit=limit)
 
 
-def _load(problem: Problem, start: np.ndarray | None) -> Any:
+def _load(problem: Problem, options: Options) -> Any:
     from ortools.sat.python import cp_model_helper as sat
 
     from optkit.solvers.whole import whole_rows
@@ -64,7 +66,9 @@ def _load(problem: Problem, start: np.ndarray | None) -> Any:
     for domain in np.column_stack([problem.lower, problem.upper]).astype(np.int64).tolist():
         model.variables.add().domain.extend(domain)
     matrix, lower, upper = whole_rows(problem)
-    for (columns, values), low, high in zip(row_entries(matrix), lower.tolist(), upper.tolist()):
+    for (columns, values), low, high in until_stopped(
+        zip(row_entries(matrix), lower.tolist(), upper.tolist()), options
+    ):
         row = model.constraints.add().linear
         row.vars.extend(columns)
         row.coeffs.extend(values)
@@ -74,7 +78,7 @@ def _load(problem: Problem, start: np.ndarray | None) -> Any:
     objective.vars.extend(used.tolist())
     objective.coeffs.extend(problem.cost[used].tolist())
     objective.offset, objective.maximize = problem.offset, problem.maximize
-    if start is not None:
+    if (start := options.start) is not None:
         given = np.flatnonzero(~np.isnan(start))
         hint = np.round(np.clip(start, problem.lower, problem.upper)[given])
         model.solution_hint.vars.extend(given.tolist())

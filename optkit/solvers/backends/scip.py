@@ -46,15 +46,17 @@ STRICT = {"numerics/feastol": 1e-9, "numerics/sumepsilon": 1e-9, "numerics/epsil
 def solve(problem: Problem, options: Options) -> Solution:
     from optkit.solvers.scip_model import ScipModel
 
-    loaded = ScipModel(problem)
+    loaded = ScipModel(problem, options)
     try:
+        if limit := options.limit_reached:
+            return Solution("no_solution", limit=limit)
         priced = problem.features == {"continuous"} and not options.lazy
         _configure(loaded.model, problem, options, priced)
         if options.start is not None and not priced:
-            loaded.start_from(options.start)
+            loaded.model.addSol(loaded.point_at(options.start))
         if options.lazy:
             loaded.enforce(options.lazy, options.lazy_fractional)
-        loaded.report_to(options.report)
+        loaded.keep_in_touch()
         with interrupting(options, loaded.model.interruptSolve):
             loaded.optimize()
         return _read(loaded, options, priced)
