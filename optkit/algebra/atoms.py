@@ -85,7 +85,9 @@ class Maximum(Function):
         lowering.add((excess if varies.all() else _only_cells(excess, varies)) >= 0)
         if use.pushed_up.any():
             chosen = lowering.binary(*argument.sets)
-            most = lowering.ranges.finite(excess, "An exact maximum or minimum")
+            need = "An exact maximum or minimum"
+            highs, lows = lowering.ranges.finite(argument, need), -lowering.ranges.finite(-argument, need)
+            most = np.maximum.reduceat(highs, np.flatnonzero(np.diff(cell, prepend=-1)))[cell] - lows
             lowering.add(excess <= _over(argument, most) * (1 - chosen))
             lowering.add(chosen.sum_by(use.group) == 1)
 
@@ -185,8 +187,7 @@ class Quadratic(Function):
 
     def bounds(self, low: np.ndarray, high: np.ndarray, starts: np.ndarray) -> Interval:
         size = _sizes(low, high)[1]
-        most = np.array([(np.abs(self.matrix.data) * size[self.matrix.row] * size[self.matrix.col]).sum()])
-        most = np.nan_to_num(most, nan=np.inf, posinf=np.inf)
+        most = np.array([size @ (abs(self.matrix) @ size) if np.isfinite(size).all() else np.inf])
         return np.zeros(1) if self.bend == CONVEX else -most, np.zeros(1) if self.bend == CONCAVE else most
 
     def lower(self, lowering: Lowering, use: Use) -> None:
@@ -198,13 +199,8 @@ class Quadratic(Function):
             lowering.move_to_objective(use.result, first, second, use.weights * matrix.data)
         elif self.bend == EXACT or wrong_way.any() or not (is_diagonal or len(columns) <= LARGEST_FACTORED):
             row = np.full(matrix.nnz, lowering.draft.rows)
-            lowering.add(
-                Constraint(
-                    -use.result,
-                    -np.inf if not use.pushed_up.any() else 0,
-                    np.inf if not use.pushed_down.any() else 0,
-                )
-            )
+            sides = 0 if use.pushed_up.any() else -np.inf, 0 if use.pushed_down.any() else np.inf
+            lowering.add(Constraint(-use.result, *sides))
             lowering.products.append(Products(row, first, second, matrix.data))
         else:
             factor = _factor(self.bend * matrix, is_diagonal).tocoo()
@@ -276,13 +272,11 @@ class Switched(Function):
 
     def lower(self, lowering: Lowering, use: Use) -> None:
         switch, amount = (_part(use.argument, np.arange(first, use.argument.size, 2)) for first in (0, 1))
+        need = "A product with a binary variable"
         for sign, needed in ((1, use.pushed_down), (-1, use.pushed_up)):
             if needed.any():
-                need = "A product with a binary variable"
-                high, low = (
-                    lowering.ranges.finite(sign * amount, need),
-                    -lowering.ranges.finite(-sign * amount, need),
-                )
+                high = lowering.ranges.finite(sign * amount, need)
+                low = -lowering.ranges.finite(-sign * amount, need)
                 lowering.add(sign * use.result >= _over(amount, low) * switch)
                 lowering.add(sign * use.result >= sign * amount - _over(amount, high) * (1 - switch))
 

@@ -28,22 +28,20 @@ def absolute(expression: Expression) -> Expression:
 
 
 def power(expression: Expression, exponent: Any) -> Expression:
-    if isinstance(exponent, NUMBER) and exponent in (0.5, 1, 2):
-        return (
-            expression
-            if exponent == 1
-            else apply(atoms.Square() if exponent == 2 else atoms.SquareRoot(), expression)
+    if not isinstance(exponent, NUMBER) or exponent not in (0.5, 1, 2):
+        raise ModelError(
+            "An expression can be raised to 2 or 0.5. Approximate other powers with ok.piecewise."
         )
-    raise ModelError("An expression can be raised to 2 or 0.5. Approximate other powers with ok.piecewise.")
+    if exponent == 1:
+        return expression
+    return apply(atoms.Square() if exponent == 2 else atoms.SquareRoot(), expression)
 
 
 def sqrt(value: Any) -> Any:
     """The square root, which keeps its argument at 0 or more. Concave."""
-    return (
-        _cellwise(atoms.SquareRoot(), value)
-        if isinstance(value, Comparable)
-        else as_operand(value, ()).apply(np.sqrt)
-    )
+    if isinstance(value, Comparable):
+        return _cellwise(atoms.SquareRoot(), value)
+    return as_operand(value, ()).apply(np.sqrt)
 
 
 def logistic(value: Any) -> Any:
@@ -57,13 +55,22 @@ def piecewise(value: Any, breakpoints: Sequence[float], values: Sequence[float])
     It stays an LP where the shape allows (convex and minimized, or concave and maximized), and otherwise
     brings in binary variables.
     """
-    xs, ys = np.asarray(breakpoints, float), np.asarray(values, float)
+    try:
+        xs, ys = np.asarray(breakpoints, float), np.asarray(values, float)
+    except (TypeError, ValueError):
+        xs = ys = np.zeros(0)
     if xs.ndim != 1 or xs.shape != ys.shape or len(xs) < 2 or not np.isfinite([xs, ys]).all():
         raise ModelError("ok.piecewise needs two or more finite breakpoints, and one value for each.")
     if (np.diff(xs) <= 0).any():
         raise ModelError(
             "The breakpoints of ok.piecewise must rise. For a jump at zero, use ok.fixed_charge."
         )
+    if not isinstance(value, Comparable):
+        given = as_operand(value, ()).values
+        if (outside := given[(given < xs[0]) | (given > xs[-1])]).size:
+            raise ModelError(
+                f"{outside[0]:g} is outside the breakpoints of ok.piecewise, {xs[0]:g} to {xs[-1]:g}."
+            )
     return _cellwise(atoms.Piecewise(tuple(xs), tuple(ys)), value)
 
 
@@ -78,9 +85,10 @@ def maximum(*values: Any, exact: bool = False) -> Any:
     With `exact`, it may also be maximized or bounded below, at the price of binary variables.
     """
     parts = _lined_up(values, "ok.maximum and ok.minimum")
-    if not any(isinstance(part, Expression) for part in parts):
-        return Data(parts[0].sets, reduce(np.maximum, [part.values for part in parts])).apply(np.asarray)
-    return apply(atoms.Maximum(exact), _side_by_side(parts), parts[0].sets)
+    together = _side_by_side(parts)
+    if isinstance(together, Data):
+        return together.max(together.sets[-1])
+    return apply(atoms.Maximum(exact), together, parts[0].sets)
 
 
 def minimum(*values: Any, exact: bool = False) -> Any:
@@ -97,16 +105,14 @@ def norm(value: Any, *over: Set, p: float = 2) -> Any:
     if isinstance(value, list | tuple):
         value = _side_by_side(parts := _lined_up(value, "ok.norm"))
         over = (*over, value.sets[-1]) if over or parts[0].sets else ()
-    value = value.as_array() if isinstance(value, Comparable) else value
+    value = value.as_array() if isinstance(value, Comparable) else as_operand(value, ())
     if p not in (1, 2, np.inf):
         raise ModelError(f"ok.norm takes p=1, p=2 or p=math.inf, not {p!r}.")
     if p != 2:
         return abs(value).sum(*over) if p == 1 else abs(value).max(*over)
-    return (
-        _reduction(atoms.Norm(), value, over)
-        if isinstance(value, Expression)
-        else (value**2).sum(*over) ** 0.5
-    )
+    if isinstance(value, Expression):
+        return _reduction(atoms.Norm(), value, over)
+    return (value**2).sum(*over) ** 0.5
 
 
 def quad(vector: Any, matrix: Any, *, nonconvex: bool = False) -> Any:
@@ -220,17 +226,18 @@ def _lined_up(values: Sequence[Any], what: str) -> list[Any]:
     return [array._spread(sets) for array in arrays]
 
 
-def _side_by_side(parts: list[Any]) -> Expression:
+def _side_by_side(parts: list[Any]) -> Any:
     """Arrays over the same Sets as one, with a last axis that runs over them."""
     sets, count = parts[0].sets, len(parts)
     cells = np.arange(parts[0].size).reshape(parts[0].shape) * count
+    constants = [lined_up(p.values, p.sets, sets) if isinstance(p, Data) else p.constant for p in parts]
+    constant = np.stack([np.broadcast_to(each, cells.shape) for each in constants], axis=-1).astype(float)
+    sets = (*sets, plain_cells(count, "argument"))
     expressions = [(place, part) for place, part in enumerate(parts) if isinstance(part, Expression)]
     if not expressions:
-        raise ModelError("This needs at least one expression with variables.")
+        return Data(sets, constant)
     owner = reduce(lambda first, second: first.shared_with(second), (part.owner for _, part in expressions))
     chunks = tuple(
         chunk.placed(part.shape, cells + place) for place, part in expressions for chunk in part.chunks
     )
-    constants = [lined_up(p.values, p.sets, sets) if isinstance(p, Data) else p.constant for p in parts]
-    constant = np.stack([np.broadcast_to(each, cells.shape) for each in constants], axis=-1).astype(float)
-    return Expression(owner, (*sets, plain_cells(count, "argument")), chunks, constant)
+    return Expression(owner, sets, chunks, constant)

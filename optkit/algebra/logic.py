@@ -160,6 +160,8 @@ def implies(condition: Any, constraint: Constraint, *, allow_unbounded: bool = F
 
 def at_least(count: Any, *constraints: Any, over: Set | None = None) -> Rule:
     """In each cell, at least `count` of the constraints hold. With `over`, that Set's cells count together."""
+    if isinstance(count, Constraint | list | tuple):
+        raise ModelError("First say how many constraints must hold: ok.at_least(2, a, b, c).")
     listed = _constraints(constraints, "ok.at_least and ok.either")
     if over is not None:
         axis_of(max((each.sets for each in listed), key=len), over, "at_least")
@@ -190,7 +192,9 @@ def sos(members: Any, order: int = 1, *, over: Set | None = None) -> Rule:
     if order not in (1, 2):
         raise ModelError(f"The order of ok.sos is 1 or 2, not {order!r}.")
     if isinstance(members, Iterable) and not isinstance(members, Comparable):
-        members = stacked([_expression(each, "ok.sos") for each in members])
+        if not (listed := [_expression(each, "ok.sos") for each in members]):
+            raise ModelError("ok.sos got an empty list.")
+        members = stacked(listed)
     array = _expression(members, "ok.sos")
     if over is None and len(array.sets) != 1:
         raise ModelError("Say which Set runs through each ordered set: ok.sos(x, over=S).")
