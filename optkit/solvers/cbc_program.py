@@ -43,6 +43,15 @@ def program() -> str:
 
 
 def solve(problem: Problem, options: Options) -> Solution:
+    found = _solve(problem, options)
+    if found.status == "error" and problem.integers:
+        # Without preprocessing, CBC 2.10 crashes on some infeasible problems. With it, trust no optimum.
+        again = _solve(problem, options.aside(native={**options.native, "preprocess": "on"}))
+        return again if again.x is None else found
+    return found
+
+
+def _solve(problem: Problem, options: Options) -> Solution:
     # CBC drops rows that have no bound, and crashes or errs on an empty row or column that decides the answer.
     empty = np.bincount(problem.A.indices, minlength=problem.rows) == 0
     kept = ~empty & (np.isfinite(problem.row_lower) | np.isfinite(problem.row_upper))
@@ -77,7 +86,11 @@ def solve(problem: Problem, options: Options) -> Solution:
         log = _run(["model.mps", *words, "-solution", "status", "-saveSolution", "values"], folder, options)
         if not (folder / "values").exists() or not (folder / "values").stat().st_size:
             limit = options.limit_reached
-            return Solution("no_solution", limit=limit) if limit else Solution("error", message=log[-300:])
+            return (
+                Solution("no_solution", limit=limit)
+                if limit
+                else Solution("error", message=f"CBC crashed. {log[-300:]}")
+            )
         with (folder / "status").open() as lines_written:
             verdict = lines_written.readline()
         # Two counts, the objective, then activities and duals by row, and values and reduced costs by column.

@@ -106,6 +106,11 @@ def _solve(solver: Solver, problem: Problem, options: Options, branchings: int) 
             if is_settled(best) or branchings < LEAK_BRANCHINGS:
                 break
     assert best is not None
+    if best.status == "feasible" and not is_settled(best) and not options.lazy:
+        # An optimum that nothing proves may be no optimum at all.
+        direction = evidence.steepest_direction(problem, evidence.briefly(options, 0.0))
+        if direction is not None and proves_unbounded(problem, direction):
+            return Solution("unbounded", verified=True)
     return best
 
 

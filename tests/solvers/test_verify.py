@@ -1,7 +1,6 @@
 """Solvers that crash, hang or lie never get a wrong answer past the checks."""
 
 import time
-from dataclasses import replace
 from math import inf
 from threading import Event
 
