@@ -43,7 +43,13 @@ from .core.errors import OptkitError as OptkitError
 from .core.errors import UnsupportedError as UnsupportedError
 from .core.errors import suggestion as suggestion
 from .core.problem import Problem as Problem
+from .core.progress import tracked as tracked
 from .core.solution import Solution as Solution
+from .formats.bridges.public import from_pulp as from_pulp
+from .formats.bridges.public import from_pyomo as from_pyomo
+from .formats.bridges.public import load_solution as load_solution
+from .formats.bridges.public import to_pulp as to_pulp
+from .formats.bridges.public import to_pyomo as to_pyomo
 from .formats.graphs import from_networkx as from_networkx
 from .formats.graphs import to_networkx as to_networkx
 from .formats.reading import read as read
@@ -53,6 +59,9 @@ from .formats.tables.schema import Setting as Setting
 from .formats.tables.source import Source as Source
 from .formats.tables.table import Table as Table
 from .formats.writing import write as write
+from .models._learning.dataset import Dataset as Dataset
+from .models._learning.estimators import LassoRegressor as LassoRegressor
+from .models._learning.estimators import SVMClassifier as SVMClassifier
 from .report.explanations import Explanation as Explanation
 from .report.explanations import explain as explain
 from .report.sweeps import frontier as frontier

@@ -8,7 +8,7 @@ from optkit.core.errors import InputError, listing, suggestion
 from optkit.core.files import PathLike, suffix_of
 
 MPS = (".mps", ".qps", ".fmps", ".sif")
-DIMACS = (".gr", ".max", ".min", ".asn")
+DIMACS = (".gr", ".max", ".min", ".asn", ".dimacs")
 SMPS = (".cor", ".core", ".tim", ".time", ".sto", ".stoch", ".stoc", ".smps")
 TABLES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".json", ".toml")
 

@@ -15,10 +15,8 @@ def write(model: Model, path: PathLike) -> None:
 
     The file holds what a solver would get: rules and nonlinear terms as rows, and cones as quadratic rows.
     """
-    if not isinstance(model, Model):
-        raise InputError(f"ok.write takes a Model and then a path, not a {type(model).__name__}.")
     suffix = suffix_of(path)
     if suffix not in WRITERS:
         raise InputError(f"The name of {path} does not say a format to write. End it in .mps or .lp.")
-    named = without_cones(model.compile(), f"An {suffix[1:].upper()} file")
+    named = without_cones(model, f"An {suffix[1:].upper()} file")
     write_text(path, "".join(WRITERS[suffix](named, model.name)))

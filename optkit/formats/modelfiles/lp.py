@@ -17,7 +17,7 @@ from optkit.formats.modelfiles.parsed import (
     split_quadratics,
     unique,
 )
-from optkit.formats.modelfiles.words import Text, as_bounds, warn
+from optkit.formats.modelfiles.words import Text, Words, as_bounds, warn
 
 # The grammar, over the tokens' kinds: n is a name, d a number, a an arrow and f the word `free`.
 _SIGN, _VALUE, _SENSE, _LABEL = "[+-]{1,2}", "[+-]{0,2}d", "[<>=]", "(?:[nd]:)?+"
@@ -106,6 +106,7 @@ class _Reader:
         columns, codes = self.words[places].distinct()
         self.column, size = np.zeros(len(self.kinds), np.int32), len(columns)
         self.column[places] = codes
+        _refuse_arithmetic(columns)
         arrows = self._find(bytes([ARROW]), "rows")
         self.kinds[arrows[:, None] - np.arange(4)] = SPENT
         row_lower, row_upper = self._take_sides(starts, ends)
@@ -279,20 +280,38 @@ class _Reader:
             (upper[column] < 0) & ~np.isin(column, column[sets_lower]),
             "{} has a negative upper bound, and still its lower bound of 0. To lift that, write -inf <= before it.",
         )
-        listed, is_used = self._find(b"n", *LISTS), np.zeros(size, bool)
+        listed = self._find(b"n", *LISTS)
         if len(listed):
-            is_used[: self.column[: listed[0]].max(initial=0) + 1] = (
-                True  # columns are numbered as they appear
-            )
-            is_used[column] = True
+            last_used = self.column[: listed[0]].max(initial=0)  # columns are numbered as they appear
             self.notes += self.words[listed].remark(
-                ~is_used[self.column[listed]],
+                (self.column[listed] > last_used) & ~np.isin(self.column[listed], column),
                 "{} is in no row, bound or objective. Is it spelled as it is there?",
             )
         binary = self.column[self._find(b"n", "binary")]
         integer[binary] = integer[self.column[self._find(b"n", "general")]] = True
         lower[binary], upper[binary] = np.maximum(lower[binary], 0), np.minimum(upper[binary], 1)
         return lower, upper, integer
+
+
+def _refuse_arithmetic(columns: Words) -> None:
+    """The format allows `(x`, `x,` and `x/2` as names, but whoever typed them meant something else."""
+    data = columns.text.bytes
+    for place in np.flatnonzero(columns.initials == ord("(")).tolist():
+        if ")" not in columns.string(place):
+            raise columns.fault(place, "An LP file has no parentheses, as in {}. Multiply them out.")
+    columns.refuse(
+        np.isin(data[columns.stop - 1], list(b",;")), "{} ends in punctuation. Part names with blanks alone."
+    )
+    slashes = np.flatnonzero(data == ord("/"))
+    owner = np.searchsorted(columns.start, slashes) - 1
+    inside = (owner >= 0) & (slashes < np.append(columns.stop, 0)[owner])
+    if inside.any():
+        owner, slashes, known = owner[inside], slashes[inside], set(columns.strings())
+        stems = Words(columns.text, columns.start[owner], slashes).strings()
+        divides = ~np.isnan(Words(columns.text, slashes + 1, columns.stop[owner]).floats())
+        columns[owner].refuse(
+            divides & [stem in known for stem in stems], "{} divides a variable. Write 0.5 x for x/2."
+        )
 
 
 def _reach(grammar: re.Pattern[bytes], kinds: bytes) -> int:

@@ -19,9 +19,9 @@ HEADINGS = {
     "maximize": ["MAX", "MAXIMIZE", "MAXIMISE", "MAXIMUM"],
     "rows": ["SUBJECT TO", "SUCH THAT", "ST", "S.T.", "ST.", "LAZY CONSTRAINTS", "USER CUTS"],
     "bounds": ["BOUNDS", "BOUND"],
-    "general": ["GENERAL", "GENERALS", "GEN", "INTEGER", "INTEGERS"],
+    "general": ["GENERAL", "GENERALS", "GEN", "INTEGER", "INTEGERS", "INT", "INTS"],
     "binary": ["BINARY", "BINARIES", "BIN"],
-    "semi": ["SEMI - CONTINUOUS", "SEMI", "SEMIS"],
+    "semi": ["SEMI - CONTINUOUS", "SEMICONTINUOUS", "SEMI", "SEMIS"],
     "sos": ["SOS"],
     "end": ["END"],
     "refused": [
@@ -70,6 +70,10 @@ class Section(NamedTuple):
 
 def tokens_of(text: Text) -> Tokens:
     words = _split(text)
+    if len(words) and words.string(-1).endswith(";"):
+        raise InputError(
+            f"{text.path} looks like lp_solve's LP format, not CPLEX's. Have lp_solve write it as MPS."
+        )
     kinds = _KINDS[words.initials]
     # A slash divides only after a bracket. Elsewhere it may be part of a name.
     after = np.flatnonzero(kinds[:-1] == ord("]")) + 1
@@ -191,10 +195,6 @@ def sections(tokens: Tokens) -> list[Section]:
         indent = margin
         if title == "end":
             return found
-    if b";\n" in text.raw:
-        raise InputError(
-            f"{text.path} looks like lp_solve's LP format, not CPLEX's. Have lp_solve write it as MPS."
-        )
     if not found:
         raise words.fault(
             0, "An LP file starts with Minimize or Maximize, not {}. Comments start with a backslash."

@@ -8,14 +8,14 @@ import scipy.sparse as sp
 
 from optkit.core.errors import InputError, listing, suggestion
 from optkit.core.files import PathLike
-from optkit.core.problem import OrderedSet, Problem, Products
+from optkit.core.problem import Problem, Products
+from optkit.formats.modelfiles.mps_extensions import quadratic_shares, read_ordered_sets
 from optkit.formats.modelfiles.mps_lines import NAME_FIELDS, Lines, Section, readings, sections
 from optkit.formats.modelfiles.parsed import (
     Indicators,
     Parsed,
     indicators,
     matrix,
-    ordered_sets,
     split_quadratics,
 )
 from optkit.formats.modelfiles.words import Misread, Text, Words, warn
@@ -90,7 +90,7 @@ class _Reader:
         )
         problem = Problem(
             *(cost, A, row_lower, row_upper, lower, upper, integer, offset, maximize, Q),
-            ordered_sets=self._ordered_sets(),
+            ordered_sets=read_ordered_sets(self._body("SOS", "SETS"), self.columns),
             products=products,
         )
         return Parsed(
@@ -288,31 +288,8 @@ class _Reader:
         ends = np.searchsorted(line, np.cumsum([0] + [len(part.body) for part in parts]))
         for part, row, start, stop in zip(parts, rows, ends, ends[1:]):
             here = slice(start, stop)
-            shares = _shares(part.title, names[here], first[here], second[here], value[here])
+            shares = quadratic_shares(part.title, names[here], first[here], second[here], value[here])
             yield Products(np.full(stop - start, row), first[here], second[here], value[here] * shares)
-
-    def _ordered_sets(self) -> tuple[OrderedSet, ...]:
-        lines = self._body("SOS", "SETS")
-        if not len(lines):
-            return ()
-        order = lines.field(0).choices(["S1", "S2", "S3"]) + 1
-        looks_like_member = (
-            (lines.count == 2) & ~np.isnan(lines.field(lines.count - 1).floats()) & (lines.indent > 1)
-        )
-        opens = (order > 0) & ~looks_like_member
-        lines[:1].expect(opens[:1], "S1 or S2 to open a set")
-        lines.field(0).refuse(opens & (order == 3), "Sets of type {} are not supported, only S1 and S2.")
-        members, owner = lines[~opens], opens.cumsum()[~opens] - 1
-        members.expect(members.count <= 3, "a column and its weight")
-        names, weights = members.field(np.maximum(members.count - 2, 0)), members.field(members.count - 1)
-        has_weight = members.count > 1
-        for place in np.flatnonzero(~has_weight).tolist():  # column:weight is one word
-            colon = names.text.raw.rfind(b":", names.start[place], names.stop[place])
-            if colon > 0:
-                names.stop[place], weights.start[place], has_weight[place] = colon, colon + 1, True
-        weight = np.arange(len(members), dtype=float)
-        weight[has_weight] = weights[has_weight].numbers()
-        return ordered_sets(order[opens], owner, self._column_numbers(names), weight, names)
 
     def _indicators(self, problem: Problem) -> Indicators | None:
         lines = self._body("INDICATORS")
@@ -332,26 +309,3 @@ def _pairs(lines: Lines) -> tuple[np.ndarray, Words, Words]:
     place = (lines.first + lines.count % 2)[line]
     place[1:] += 2 * (line[1:] == line[:-1])
     return line, lines.words[place], lines.words[place + 1]
-
-
-def _shares(
-    title: str, names: Words, first: np.ndarray, second: np.ndarray, value: np.ndarray
-) -> np.ndarray | float:
-    """What to multiply a quadratic section's entries by, to get the coefficients of first * second."""
-    if title == "QCMATRIX" or not len(first):
-        return 1.0
-    size = max(first.max(), second.max()) + 1
-    listed = matrix(value, first, second, (size, size))
-    entry, mirror = listed[first, second], listed[second, first]
-    has_mirror = (first != second) & (mirror != 0) & (entry != 0)
-    if title == "QUADOBJ":
-        names.refuse(
-            has_mirror, "QUADOBJ lists each pair once, but this one has {} both ways round. Use QMATRIX."
-        )
-    elif title == "QMATRIX" or has_mirror.any():
-        names.refuse(
-            ~np.isclose(entry, mirror, rtol=1e-9, atol=0),
-            f"{title} is not symmetric at {{}}. List each pair both ways round, or once under QUADOBJ.",
-        )
-        return 0.5
-    return np.where(first == second, 0.5, 1.0)

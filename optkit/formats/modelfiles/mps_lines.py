@@ -11,10 +11,12 @@ import numpy as np
 from optkit.core.errors import InputError, UnsupportedError
 from optkit.formats.modelfiles.words import Text, Words
 
+VECTORS = ("RHS", "RANGES", "BOUNDS")  # whose heading may carry a name
 # The most words that each section's heading has. A longer line is data whose first name looks like a heading.
 HEADINGS = {
     **dict.fromkeys(["OBJSENSE", "OBJSENS", "OBJNAME", "QSECTION", "QCMATRIX"], 2),
-    **dict.fromkeys(["ROWS", "LAZYCONS", "USERCUTS", "COLUMNS", "RHS", "RANGES", "BOUNDS"], 1),
+    **dict.fromkeys(["ROWS", "LAZYCONS", "USERCUTS", "COLUMNS"], 1),
+    **dict.fromkeys(VECTORS, 2),
     **dict.fromkeys(["SOS", "SETS", "QUADOBJ", "QMATRIX", "INDICATORS", "ENDATA"], 1),
 }
 REFUSED = {
@@ -95,10 +97,8 @@ def _spread(lines: Lines) -> tuple[Words, np.ndarray, np.ndarray]:
 def _without_comments(lines: Lines) -> Words:
     words, line, place = _spread(lines)
     marked = np.flatnonzero(np.isin(words.initials, list(b"$*")))
-    spelling, is_early = words[marked].firsts(), place[marked] < 2
-    declares = (place[marked] == 1) & (lines.count[line[marked]] >= 2) | is_early & (
-        words[marked].initials == ord("*")
-    )
+    spelling = words[marked].firsts()
+    declares = place[marked] == 1  # a row of that name, so no comment
     comments = marked[~np.isin(spelling, spelling[declares])]
     cut = lines.count.copy()
     np.minimum.at(cut, line[comments], place[comments])
@@ -117,6 +117,10 @@ def _in_fixed_fields(lines: Lines) -> Words:
     return fields[left[~joins] < CARD_NUMBER]
 
 
+def _ends_in_number(line: Lines) -> bool:
+    return not np.isnan(line.field(line.count - 1).floats()[0])
+
+
 def sections(lines: Lines) -> tuple[list[Section], Lines]:
     """The sections before ENDATA, and the lines after it."""
     path, titles = lines.words.text.path, [*HEADINGS, "NAME", *REFUSED]
@@ -130,6 +134,8 @@ def sections(lines: Lines) -> tuple[list[Section], Lines]:
         title, word = titles[kind] if kind >= 0 else "", lines[line : line + 1].field(0)
         previous = found[-1] if found else ("", -1)
         if (title == "NAME" and "ROWS" in dict(found)) or lines.count[line] > HEADINGS.get(title, 1000):
+            continue
+        if title in VECTORS and lines.count[line] == 2 and _ends_in_number(lines[line : line + 1]):
             continue
         if (
             not title

@@ -34,11 +34,11 @@ def mps_text(named: Named, title: str) -> Iterator[str]:
         named, is_ranged & ((problem.row_lower > problem.row_upper) | is_quadratic)
     )
     *row_names, objective = SPELLING.safe([*row_names, "obj"])
-    columns = texts([f"{name:8}  " for name in SPELLING.safe(column_names)])
-    rows = texts([f"{name:8}  " for name in (objective, *row_names)])
+    columns = _fields(SPELLING.safe(column_names))
+    rows = _fields([objective, *row_names])
     yield f"NAME          {SPELLING.safe([title])[0]}\n" + "OBJSENSE\n    MAX\n" * problem.maximize
     types, sides, reach = _row_forms(problem)
-    yield f"ROWS\n N  {objective}\n" + woven(types, row_names, "\n")
+    yield f"ROWS\n N  {objective}\n" + woven(types, texts(row_names), "\n")
     yield from _columns(problem, columns, rows)
     sides = np.append(-problem.offset, sides)
     yield "RHS\n" + woven("    RHS       ", rows[sides != 0], numerals(sides[sides != 0], after="\n"))
@@ -56,6 +56,10 @@ def mps_text(named: Named, title: str) -> Iterator[str]:
     yield "ENDATA\n"
 
 
+def _fields(names: list[str]) -> np.ndarray:
+    return texts([name.ljust(8) + "  " for name in names])
+
+
 def _row_forms(problem: Problem) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each row's type, right-hand side and range. A range starts from its smaller side, which rounds least."""
     lower, upper = problem.row_lower, problem.row_upper
@@ -69,7 +73,7 @@ def _columns(problem: Problem, columns: np.ndarray, rows: np.ndarray) -> Iterato
     has_cost = (problem.cost != 0) | (np.diff(A.indptr) == 0)  # a column exists only by having an entry
     places, starts = A.indptr[:-1][has_cost], A.indptr + np.append(0, has_cost.cumsum())
     row, value = np.insert(A.indices + 1, places, 0), np.insert(A.data, places, problem.cost[has_cost])
-    margins = np.full(len(row), "    ", object)
+    margins = texts(["    "]).repeat(len(row))
     changes = np.flatnonzero(np.diff(problem.integer, prepend=False))
     opening, closing = (f"    MARKER    'MARKER'                 '{kind}'\n" for kind in ("INTORG", "INTEND"))
     margins[starts[changes[::2]]], margins[starts[changes[1::2]]] = opening + "    ", closing + "    "

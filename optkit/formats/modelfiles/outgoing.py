@@ -9,7 +9,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from optkit.algebra.compiled import Compiled
-from optkit.core.errors import UnsupportedError
+from optkit.algebra.model import Model
+from optkit.core.errors import ModelError, UnsupportedError
 from optkit.core.problem import Problem, Products, Rows
 from optkit.formats.modelfiles.parsed import unique, with_only_rows
 
@@ -24,12 +25,20 @@ class Named(NamedTuple):
     rows: list[str]
 
 
-def without_cones(compiled: Compiled, target: str) -> Named:
-    """A model's Problem, with each cone as a quadratic row."""
-    if compiled.model.lazy_rules:
+def compiled_whole(model: Model, target: str) -> Compiled:
+    """A model's arrays, provided that they are all of it. `target` is what they are to become."""
+    if not isinstance(model, Model):
+        raise ModelError(f"{target} is made from an optkit Model, not from a {type(model).__name__}.")
+    if model.lazy_rules:
         raise UnsupportedError(
             f"{target} cannot hold the constraints that m.lazy finds during a solve. Add them with m.add instead."
         )
+    return model.compile()
+
+
+def without_cones(model: Model, target: str) -> Named:
+    """A model's Problem, with each cone as a quadratic row."""
+    compiled = compiled_whole(model, target)
     problem, rows = compiled.problem, compiled.row_names()
     for kind, starts, columns in problem.cones:
         if kind == "exponential":
@@ -46,10 +55,7 @@ def without_cones(compiled: Compiled, target: str) -> Named:
             terms = list(map(np.append, problem.products, terms))
         empty = Rows(sp.csr_array((count, problem.columns)), np.full(count, -np.inf), np.zeros(count))
         problem = replace(problem.with_rows(empty), lower=lower, products=Products(*terms), cones=())
-        rows += [
-            f"cone{number + 1}"
-            for number in range(len(rows) - compiled.problem.rows, problem.rows - compiled.problem.rows)
-        ]
+    rows += [f"cone{number + 1}" for number in range(problem.rows - len(rows))]
     return Named(problem, compiled.column_names(), rows)
 
 
@@ -97,7 +103,7 @@ class Spelling:
         if not joined.isascii():
             joined = re.sub(r"[^\w\x00-\x7f]", "_", joined)
         raw = self.unsafe_start.sub(b"\n_", joined.encode().translate(self.table))
-        safe = raw.decode().split("\n")[1:-1]
+        safe = raw.replace(b",\n", b"_\n").decode().split("\n")[1:-1]
         if max(map(len, safe), default=0) > LONGEST_NAME // 4:
             safe = [name.encode()[:LONGEST_NAME].decode(errors="ignore") for name in safe]
         return unique(safe)
