@@ -67,8 +67,7 @@ def _limit_travel(m: ok.Model, campaign: Campaign, time: Any, visit: Any) -> Non
 def breakpoints(campaign: Campaign) -> np.ndarray:
     """Zero, then equal ratios from the least exposure that a visit gives up to the most that there can be."""
     least = campaign.shortest_visit * (campaign.neighbor_share or 1)
-    most = min(campaign.budget, campaign.available.sum())
-    return np.r_[0, np.geomspace(least, max(most, 2 * least), campaign.pieces)]
+    return np.r_[0, np.geomspace(least, max(campaign.available.sum(), 2 * least), campaign.pieces)]
 
 
 def worst_error(campaign: Campaign) -> float:
