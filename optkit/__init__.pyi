@@ -28,6 +28,7 @@ from .algebra.sets import Set as Set
 from .algebra.smooth import SmoothModel as SmoothModel
 from .analysis.objectives import prioritize as prioritize
 from .analysis.ranking import best_solutions as best_solutions
+from .analysis.saa import saa as saa
 from .analysis.soft import soften as soften
 from .catalog.family import Family as Family
 from .catalog.family import Method as Method
