@@ -69,7 +69,7 @@ def _draw(problem: Assignment, agent: np.ndarray, task: np.ndarray, axes: Axes) 
     if 0 < shape[0] * shape[1] <= MOST_CELLS:
         matrix = np.full(shape, np.nan)
         matrix[cells] = problem.cost.values
-        image = axes.imshow(matrix, cmap="Blues", alpha=0.6, aspect="auto", interpolation="nearest")
+        image = axes.imshow(matrix, cmap="summer_r", alpha=0.55, aspect="auto", interpolation="nearest")
         axes.figure.colorbar(image, ax=axes, label="blank where a pair is forbidden")
     if max(shape) > MOST_LABELS / 2:
         axes.scatter(task, agent, s=8, color="C3")

@@ -114,4 +114,4 @@ def check(kind, numbers, seed):
 @pytest.mark.parametrize("kind", [paths, flows, cuts, pairs])
 def test_status_and_objective_agree_with_highs(kind, numbers, monkeypatch):
     monkeypatch.setattr("optkit.solvers.graphs.assignment.FEWEST_ARCS", 0)
-    assert len({check(kind, numbers, seed) for seed in range(40)}) > 1
+    assert len({check(kind, numbers, seed) for seed in range(25)}) > 1

@@ -59,20 +59,7 @@ def draw_network(
         if not is_small:
             lines(arcs, color=colour, linewidth=0.6 * width[arcs[:: 1 + len(arcs) // MOST_LINES]], zorder=2)
         for arc in arcs[tail[arcs] != head[arcs]] if is_small else ():
-            start, end = points[tail[arc]], points[head[arc]]
-            arrow = {
-                "arrowstyle": "-|>",
-                "color": colour,
-                "linewidth": width[arc],
-                "shrinkA": 5,
-                "shrinkB": 6,
-            }
-            axes.annotate("", end, start, arrowprops=arrow, zorder=2)
-            box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "edgecolor": "none", "alpha": 0.85}
-            x, y = start + 0.42 * (end - start)  # off centre, where crossing arcs meet
-            axes.text(
-                x, y, ok.shown(amounts[arc]), color=colour, size="small", ha="center", va="center", bbox=box
-            )
+            _arrow(axes, points, tail[arc], head[arc], ok.shown(amounts[arc]), colour, width[arc])
     if is_small:
         axes.scatter(*points.T, s=30, color="0.55", zorder=3)
     for (label, nodes), marker, colour in zip(marks.items(), "os", ("C2", "C1")):
@@ -84,6 +71,24 @@ def draw_network(
         axes.set_axis_off()
     axes.autoscale_view()
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.1 * bool(network.places)), ncols=5, frameon=False)
+
+
+def _arrow(
+    axes: Axes, points: np.ndarray, tail: int, head: int, text: str, colour: str, width: float
+) -> None:
+    unit = (points - points[tail]) / np.maximum(np.ptp(points, axis=0), 1e-12)
+    length = max(unit[head] @ unit[head], 1e-12)
+    along, aside = unit @ unit[head] / length, unit @ [unit[head, 1], -unit[head, 0]] / np.sqrt(length)
+    passes_a_node = ((along > 0.05) & (along < 0.95) & (np.abs(aside) < 0.03)).any()
+    style = {"arrowstyle": "-|>", "color": colour, "linewidth": width, "shrinkA": 5, "shrinkB": 6}
+    style["connectionstyle"] = f"arc3,rad={0.1 * passes_a_node}"
+    arrow = axes.annotate("", points[head], points[tail], arrowprops=style, zorder=2)
+    box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "edgecolor": "none", "alpha": 0.85}
+    spot = points[tail] + (0.55 + 0.08 * (tail % 3)) * (
+        points[head] - points[tail]
+    )  # arcs cross at the middle
+    place = {"xy": (0.5, 0.2), "xycoords": arrow.arrow_patch} if passes_a_node else {"xy": spot}
+    axes.annotate(text, color=colour, size="small", ha="center", va="center", bbox=box, **place)  # type: ignore[arg-type]
 
 
 def layout(nodes: int, tail: np.ndarray, head: np.ndarray) -> np.ndarray:

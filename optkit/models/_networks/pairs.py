@@ -108,11 +108,7 @@ def _from_orlib(path: Path) -> Assignment | None:
 
 def _from_table(source: ok.Source) -> Assignment:
     table = main_table(source, PAIRS)
-    headings = table.headings
-    is_list = has_column(table, TASK) or (
-        len(headings) > 1 and not table.has_numbers(headings[1]) and not table.is_numeric(headings[1])
-    )
-    if not is_list:
+    if not _is_list(table):
         if source.setting("weight"):
             raise ok.InputError(
                 f"weight chooses a column of a list, but {table.place} is a matrix. Leave it out."
@@ -135,6 +131,20 @@ def _from_table(source: ok.Source) -> Assignment:
     table.require_distinct(agent * len(tasks) + task, "agent", "task")
     allowed = np.isfinite(cost)
     return Assignment.of(agents, tasks, agent[allowed], task[allowed], cost[allowed])
+
+
+def _is_list(table: ok.Table) -> bool:
+    headings = table.headings
+    if has_column(table, TASK) or (len(headings) == 3 and has_column(table, LIST.columns[2])):
+        return True
+    if len(headings) > 1 and not (table.has_numbers(headings[1]) or table.is_numeric(headings[1])):
+        return True
+    if len(headings) == 3 <= len(table) and cells.is_number(headings[0]):
+        raise table.error(
+            -1, headings[0], "three columns of numbers could be a list or a matrix. "
+            "Add a header: agent, task and cost, or else the names of the tasks."
+        )  # fmt: skip
+    return False
 
 
 def _from_graph(source: GraphSource) -> Assignment:

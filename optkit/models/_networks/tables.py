@@ -51,10 +51,7 @@ def arcs_schema(*columns: ok.Column) -> ok.Schema:
 
 def read_tables(source: ok.Source, schema: ok.Schema) -> Network:
     table = main_table(source, schema)
-    if _is_matrix(table):
-        network = _from_matrix(source, table, schema)
-    else:
-        network = _from_list(source, table, schema)
+    network = (_from_matrix if _is_matrix(table) else _from_list)(source, table, schema)
     for table in source.remaining:
         about_nodes = any(has_column(table, column) for column in (SUPPLY, DEMAND, *COORDINATES))
         if about_nodes or cells.key(table.name) in source.schemas[1].keys:
@@ -87,17 +84,7 @@ def take_list(source: ok.Source, table: ok.Table, schema: ok.Schema) -> None:
     ends, main = schema.columns[:2], schema.columns[2]
     is_headed = not any(map(cells.is_number, table.headings))
     if is_headed and len(table.headings) > 1 and not all(has_column(table, column) for column in ends):
-        first, second = table.headings[:2]
-        is_text = not table.is_numeric(first) and not table.is_numeric(second)
-        if (
-            is_text
-            and not (has_column(table, ends[0]) and not _is(first, ends[0]))
-            and not _is(first, ends[1])
-        ):
-            table.roles |= {ends[0].name: first, ends[1].name: second}
-            source.note(
-                f"{table.place}: {first!r} is read as {ends[0].name}, and {second!r} as {ends[1].name}."
-            )
+        _take_first_two(source, table, ends)
     if is_headed and main.name not in table.roles and not has_column(table, main):
         spare = [h for h in table.others if not any(_is(h, column) for column in schema.columns)]
         spare = [h for h in spare if table.is_numeric(h) and not _is(h, NODE)]
@@ -112,6 +99,20 @@ def take_list(source: ok.Source, table: ok.Table, schema: ok.Schema) -> None:
     source.take(table, replace(schema, columns=tuple(c for c in schema.columns if c.name not in table.roles)))
 
 
+def _take_first_two(source: ok.Source, table: ok.Table, ends: Sequence[ok.Column]) -> None:
+    """Read the first two columns as the ends, unless their headings or their cells speak against that."""
+    first, second = table.headings[:2]
+    if any(has_column(table, end) and not _is(heading, end) for heading, end in zip((first, second), ends)):
+        return
+    if len(table.headings) > 3 and (table.is_numeric(first) or table.is_numeric(second)):
+        return  # one of them may be a row number
+    if len(table.headings) == 2 and {first, second} & {*table.labels(first, ""), *table.labels(second, "")}:
+        table.name_columns([end.name for end in ends])
+    else:
+        table.roles |= {ends[0].name: first, ends[1].name: second}
+        source.note(f"{table.place}: {first!r} is read as {ends[0].name}, and {second!r} as {ends[1].name}.")
+
+
 def _is(heading: str, column: ok.Column) -> bool:
     return cells.key(heading.split("(")[0]) in column.keys
 
@@ -122,14 +123,13 @@ def _is_matrix(table: ok.Table) -> bool:
         return False
     if first.startswith("(column"):
         return True
+    if not all(map(table.is_numeric, others)):
+        return False
     if cells.is_number(first):  # no header: a list has a few columns, and a matrix as many as it has rows
         return len(table.headings) == len(table) + 1 > 3
-    named = {label.casefold() for label in table.labels(first, "")}
-    return (
-        has_column(table, SUPPLY)
-        or 2 * sum(heading.casefold() in named for heading in others) > len(others)
-        or (not table.is_numeric(first) and all(map(table.is_numeric, others)))
-    )
+    if has_column(table, SUPPLY) or not table.is_numeric(first):
+        return True
+    return not set(table.labels(first, "")).isdisjoint(others)
 
 
 def _from_list(source: ok.Source, table: ok.Table, schema: ok.Schema) -> Network:

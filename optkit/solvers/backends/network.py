@@ -25,7 +25,7 @@ def suits(problem: Problem) -> bool:
 def solve(problem: Problem, options: Options) -> Solution:
     from optkit.solvers.graphs import dispatch
 
-    return dispatch.solve(problem, options, dispatch.fastest)
+    return dispatch.solve(problem, options, dispatch.fastest(options))
 
 
 SOLVER = Solver(
@@ -35,6 +35,6 @@ SOLVER = Solver(
     accepts=frozenset({"continuous", "integer"}),
     honours=frozenset({"time_limit", "gap", "threads", "seed"}),
     duals=True,
-    module="ortools",
+    module="pylmcf",
     suits=suits,
 )

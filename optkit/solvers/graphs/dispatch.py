@@ -15,6 +15,7 @@ from optkit.solvers.backends import highs
 from optkit.solvers.contract import Options
 from optkit.solvers.graphs.assignment import by_assignment
 from optkit.solvers.graphs.graph import Answer, Graph, Inexact, Network, Residual
+from optkit.solvers.graphs.lemon import Stopped, network_simplex
 from optkit.solvers.graphs.max_flow import by_max_flow
 from optkit.solvers.graphs.min_cost import Engine, by_min_cost_flow
 from optkit.solvers.graphs.paths import by_shortest_paths
@@ -23,11 +24,14 @@ from optkit.solvers.graphs.recognition import ALMOST_WHOLE, not_a_network, recog
 Method = Callable[[Network], Answer]
 
 
-def fastest(network: Network) -> Answer:
+def fastest(options: Options) -> Method:
     """The first algorithm that fits, from the narrowest to the most general."""
-    return by_assignment(network) or _as_graph(
-        network, lambda graph: by_max_flow(graph) or by_shortest_paths(graph) or by_min_cost_flow(graph)
-    )
+    engine = partial(network_simplex, options=options)
+
+    def on_graph(graph: Graph) -> Answer:
+        return by_max_flow(graph) or by_shortest_paths(graph) or by_min_cost_flow(graph, engine)
+
+    return lambda network: by_assignment(network) or _as_graph(network, on_graph)
 
 
 def with_engine(engine: Engine) -> Method:
@@ -40,6 +44,8 @@ def solve(problem: Problem, options: Options, method: Method) -> Solution:
     relaxation = tightened(problem) if problem.integers else problem
     try:
         solution = _solve_lp(relaxation, options, method)
+    except Stopped as limit:
+        return Solution("no_solution", limit=str(limit))
     except Inexact as reason:
         note = f"This network went to an LP solver, since {reason}."
         solution = highs.solve(problem, options)
