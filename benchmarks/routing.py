@@ -113,7 +113,9 @@ def facilities(options: Any) -> None:
     }
     found = ok.compare("facility", options.folder / "cap", time_limit=options.time_limit)
     for run in found.runs:
-        assert run.status == "optimal" and abs(run.objective - float(published[run.instance])) < 0.01, run
+        assert (
+            run.status == "optimal" and abs((run.objective or 0) - float(published[run.instance])) < 0.01
+        ), run
     print(f"All {len(found.runs)} runs gave the published optimum.", *found.verdict, sep="\n")
 
 

@@ -119,6 +119,10 @@ class Lineup:
             raise InputError("There is nothing to compare. Name a family, model files, Models or functions.")
         if separate and self.instances:
             raise InputError("Separate is for model files that are different problems. Instances always are.")
+        if self.instances and self.family is None and not any(rival.takes_instance for rival in self.rivals):
+            raise InputError(
+                "Nothing takes the instances. Give each function an argument that has no default."
+            )
         for rival in self.rivals:
             if rival.takes_instance and not self.instances:
                 raise InputError(f"{rival.name} takes an instance. Name a family, or give instances=[...].")

@@ -72,7 +72,7 @@ def measure(job: Job) -> Findings:
         yield from _relaxation(compiled, result if is_own else None, job.options)
     if result is not None and result.has_solution and entry.scores and not job.relax:
         yield {"stage": "scoring"}
-        yield {"scores": dict(entry.scores(result))}
+        yield {"scores": {str(name): _plain(value) for name, value in entry.scores(result).items()}}
 
 
 def built(build: Callable[[], Any]) -> Any:
@@ -86,12 +86,17 @@ def built(build: Callable[[], Any]) -> Any:
 
 def relaxation_of(model: Model, options: Mapping[str, Any]) -> Result:
     """The model without integrality, with its cuts, and with no basis left by an earlier solve."""
-    limits = {name: options.get(name) for name in ("time_limit", "threads")}
+    limits: dict[str, Any] = {name: options.get(name) for name in ("time_limit", "threads")}
     return _relaxable(model).solve(relax=True, progress=False, **limits)
 
 
 def described(error: BaseException) -> str:
     return str(error) if isinstance(error, OptkitError) else f"{type(error).__name__}: {error}"
+
+
+def _plain(score: Any) -> Any:
+    score = score.item() if isinstance(score, np.generic) else score
+    return score if score is None or isinstance(score, int | float) else str(score)
 
 
 def _sizes(compiled: Compiled | None) -> dict[str, Any]:
@@ -144,6 +149,7 @@ def _completed(compiled: Compiled, x: np.ndarray, options: Mapping[str, Any]) ->
     """The best solution that has the integers of x."""
     problem = compiled.problem
     fixed = problem.with_integers_fixed(x)
+    # Bounds with no whole number between them stay broken.
     fixed = replace(fixed, lower=np.maximum(fixed.lower, problem.lower - TOLERANCE * problem.integer))
     limits = make_options(options.get("time_limit"), threads=options.get("threads"))
     return solve_compiled(compiled.with_problem(fixed), "auto", limits, progress=False)

@@ -151,7 +151,11 @@ class Contest:
         return Job(packed, self.solvers[solver], options, self.relax, solver == 0, is_first)
 
     def _run(self, entry: Entry, job: Job, found: Findings) -> Run:
-        asked = {"solver": job.solver, "requested_solver": job.solver, "seed": job.options.get("seed")}
+        asked: Findings = {
+            "solver": job.solver,
+            "requested_solver": job.solver,
+            "seed": job.options.get("seed"),
+        }
         known = {name: value for name, value in found.items() if name in FIELDS and value != ""}
         run = Run(entry.instance, entry.formulation, **asked | known, exact=entry.exact)
         if "failure" in found:
@@ -175,13 +179,16 @@ class Contest:
         for ranking in ranked(
             [replace(run, objective=None, bound=None) for run in runs] if self.relax else runs
         ):
-            tasks = []
-            for weaker in ranking:
-                for stronger in [
-                    run for run in ranking if run.columns == weaker.columns and is_tighter(run, weaker)
-                ][:1]:
-                    pair = (self.packed[run.instance, run.formulation] for run in (weaker, stronger))
-                    tasks.append(partial(find_witness, *pair, self.limits))
+            tasks, packed = (
+                [],
+                {run.formulation: self.packed[run.instance, run.formulation] for run in ranking},
+            )
+            for weak in ranking:
+                stronger = [run for run in ranking if run.columns == weak.columns and is_tighter(run, weak)]
+                tasks += [
+                    partial(find_witness, packed[weak.formulation], packed[strong.formulation], self.limits)
+                    for strong in stronger[:1]
+                ]
             if tasks:
                 found = dict(self.pool.map(tasks[:MOST_WITNESSES]))
                 self.witnesses = [found[n]["witness"] for n in sorted(found) if "witness" in found[n]]

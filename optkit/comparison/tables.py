@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from statistics import median
 from typing import Any
 
@@ -30,7 +30,7 @@ def solves(runs: Sequence[Run]) -> Listing:
     for group in grouped(runs, lambda run: (run.instance, run.contestant)).values():
         first, statuses = group[0], Counter(run.status for run in group)
         times = [run.seconds for run in group if run.seconds is not None]
-        nodes, is_open = _middle(group, lambda run: run.nodes), any(not run.is_proved for run in group)
+        nodes, is_open = _middle(run.nodes for run in group), any(not run.is_proved for run in group)
         is_repeated = is_repeated or len(group) > 1
         row = {
             "instance": first.instance,
@@ -39,20 +39,18 @@ def solves(runs: Sequence[Run]) -> Listing:
             "status": ", ".join(f"{n} {s}" for s, n in statuses.items())
             if len(statuses) > 1
             else first.status,
-            "objective": _middle(group, lambda run: run.objective),
-            "bound": _middle(group, lambda run: run.bound) if is_open else None,
-            "gap": percent(_middle(group, lambda run: run.gap)) if is_open else None,
+            "objective": _middle(run.objective for run in group),
+            "bound": _middle(run.bound for run in group) if is_open else None,
+            "gap": percent(_middle(run.gap for run in group)) if is_open else None,
             "nodes": None if nodes is None else round(nodes),
-            "build s": _rounded(_middle(group, lambda run: run.build_seconds)),
+            "build s": _rounded(_middle(run.build_seconds for run in group)),
             "solve s": _rounded(median(times) if times else None),
             "spread s": f"{seconds_text(min(times))} to {seconds_text(max(times))}"
             if len(times) > 1
             else None,
         }
         for score in _score_names(runs):
-            row[f"{score} " if score in row else score] = _middle(
-                group, lambda run, s=score: run.scores.get(s)
-            )  # type: ignore[misc]
+            row[f"{score} " if score in row else score] = _middle(run.scores.get(score) for run in group)
         rows.append(row)
     return _listing("Runs", rows, "Each figure is the median over the seeds." * is_repeated)
 
@@ -111,8 +109,8 @@ def _score_names(runs: Sequence[Run]) -> list[str]:
     return list(dict.fromkeys(name for run in runs for name in run.scores))
 
 
-def _middle(group: Sequence[Run], measure: Callable[[Run], Any]) -> Any:
-    values = [value for value in map(measure, group) if value is not None]
+def _middle(measures: Iterable[Any]) -> Any:
+    values = [value for value in measures if value is not None]
     if len(set(map(str, values))) > 1 and not any(isinstance(value, str | bool) for value in values):
         return median(values)
     return values[0] if values else None

@@ -22,6 +22,7 @@ from optkit.models._places import (
     matrix_by_heading,
     read_names,
     read_places,
+    without_remarks,
 )
 
 SITE_NAMES = ("facility", "warehouse", "plant", "depot")
@@ -172,18 +173,18 @@ def _from_one_table(source: ok.Source) -> Region:
     whole = source.table(SITES)
     side = whole.roles.get("site", whole.headings[0])
     is_demand = np.array([cells.key(label).startswith("demand") for label in whole.labels(side)])
-    whole.roles["site"] = side
-    if is_demand.sum() != 1 or is_demand.all() or not whole.others:
+    top = without_remarks(whole, side)
+    if is_demand.sum() != 1 or is_demand.all() or not top:
         raise ok.InputError(
             f"{whole.place} has only sites. Add a table of customers with their demand; or a column of costs "
             "for each customer, and a row labelled demand."
         )
     offered, last = whole.rows(~is_demand), whole.rows(is_demand)
-    for heading in whole.others:
+    for heading in top:
         last.require(last.numbers(heading) >= 0, heading, "a demand cannot be negative.")
-    sites, customers = offered.set("site", side), ok.Set("customer", whole.others)
-    cost = matrix_by_heading(offered, side, whole.others, sites, customers)
-    return _region(source, offered, sites, customers, last.matrix(whole.others)[0], cost)
+    sites, customers = offered.set("site", side), ok.Set("customer", top)
+    cost = matrix_by_heading(offered, side, top, sites, customers)
+    return _region(source, offered, sites, customers, last.matrix(top)[0], cost)
 
 
 def _costs(source: ok.Source, table: ok.Table, sites: ok.Set, customers: ok.Set) -> np.ndarray:
@@ -192,7 +193,9 @@ def _costs(source: ok.Source, table: ok.Table, sites: ok.Set, customers: ok.Set)
             table.numbers("cost", np.inf) > -np.inf, "cost", "it must be a number."
         )
         return table.lookup("cost", {"site": sites, "customer": customers}, np.inf, blank=np.inf).to_numpy()
-    side, *top = table.headings
+    members = {cells.key(label) for label in (*sites, *customers)}
+    side = next((h for h in table.headings if cells.key(h) not in members), table.headings[0])
+    top = without_remarks(table, side)
     keys = set(map(cells.key, top))
     named = [sum(cells.key(label) in keys for label in members) for members in (sites, customers)]
     if named[0] > named[1] or (named[0] == named[1] and cells.key(side) in COSTS.columns[1].keys):

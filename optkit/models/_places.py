@@ -38,6 +38,8 @@ def has_column(table: ok.Table, column: ok.Column) -> bool:
 
 def read_places(table: ok.Table) -> Places | None:
     """The table's coordinates, if it has them."""
+    if not len(table):
+        raise ok.InputError(f"{table.place} has no rows under its header.")
     for pair in (("longitude", "latitude"), ("x", "y")):
         given = [column for column in pair if column in table.roles]
         if len(given) == 1:
@@ -76,6 +78,14 @@ def distances(origins: Places, targets: Places, metric: str) -> np.ndarray:
     return np.floor(apart + 0.5) if metric == "rounded" else apart
 
 
+def without_remarks(table: ok.Table, side: str) -> list[str]:
+    """A matrix's headings: all those without a role, but for its row labels and columns of plain text."""
+    headings = [heading for heading in table.others if heading != side]
+    remarks = [h for h in headings if not table.is_numeric(h) and not table.has_numbers(h)]
+    table.notes += [f"{table.place}: not used: {heading!r}." for heading in remarks]
+    return [heading for heading in headings if heading not in remarks]
+
+
 def matrix_by_heading(
     table: ok.Table, names: str, headings: list[str], rows: ok.Set, columns: ok.Set
 ) -> np.ndarray:
@@ -86,8 +96,8 @@ def matrix_by_heading(
     for heading in headings:
         place = known.get(heading, known.get(heading.casefold()))
         if place is None or place in places:
-            hint = ok.suggestion(heading, columns) if place is None else "It has two columns."
-            raise table.error(-1, heading, f"{heading!r} is not a further {columns.name}. {hint}")
+            unknown = f"is not a known {columns.name}. {ok.suggestion(heading, columns)}"
+            raise table.error(-1, heading, f"{heading!r} {unknown if place is None else 'has two columns.'}")
         places.append(place)
     lines = table.positions(names, rows)
     table.require_distinct(lines, names)

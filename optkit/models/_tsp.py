@@ -21,6 +21,7 @@ from optkit.models._places import (
     matrix_by_heading,
     read_names,
     read_places,
+    without_remarks,
 )
 
 CITIES = ok.Schema(
@@ -107,7 +108,7 @@ def _from_tables(source: ok.Source) -> Atlas:
         roads = source.take(source.remaining[0], MATRIX)
     places = None if listed is None else read_places(listed)
     cities = None if listed is None else read_names(listed, "city")
-    if listed is not None and roads is None and _is_square(listed):
+    if listed is not None and roads is None and len(listed) and _is_square(listed):
         roads, cities, listed.roles = listed, None, {}
     if roads is not None:
         is_list = has_column(roads, DISTANCES.columns[0]) and has_column(roads, DISTANCES.columns[1])
@@ -138,13 +139,16 @@ def _road_list(table: ok.Table, cities: ok.Set | None) -> tuple[ok.Set, np.ndarr
 
 
 def _matrix(table: ok.Table, cities: ok.Set | None) -> tuple[ok.Set, np.ndarray]:
-    first, *rest = table.headings
+    keys = set(map(cells.key, table.headings))
+    texts = [heading for heading in table.headings if not table.is_numeric(heading)]
+    first = next((h for h in texts if keys & set(map(cells.key, table.labels(h, "")))), table.headings[0])
+    rest = without_remarks(table, first)
     check_cities(len(rest) + 1, table.place)
     is_named = not table.is_numeric(first)
     if is_named and not set(map(cells.key, rest)) & set(map(cells.key, table.labels(first, ""))):
         raise ok.InputError(f"{table.place} {NOT_A_MATRIX}")
     if is_named or (_is_square(table) and not cells.is_number(first) and _is_numbered(table)):
-        if len(rest) > len(table) or not all(map(table.is_numeric, rest)):
+        if len(rest) > len(table):  # a triangle may leave out its last row
             cities = ok.Set("city", rest) if cities is None else cities
         cities = table.set("city", first) if cities is None else cities
         check_cities(len(cities), table.place)

@@ -80,7 +80,7 @@ def test_separate_files_under_several_solvers_and_seeds(cli, folder):
         for name, optimum in (("weak.lp", 13), ("other.lp", 23))
         for solver in ("highs", "glop")
         for seed in (0, 1)
-    ]
+    ], answer["notes"]
     assert {run["lp_bound"] for run in answer["runs"]} == {14, 24}
 
 

@@ -71,6 +71,7 @@ def test_both_formulations_find_the_cheapest_plan(tmp_path, seed):
     [
         ",Inn,Market,Mill\nNorth,1,2,3\nSouth,4,5,\n",
         "site;mill;Inn;Market\nsouth;-;4;5\nNorth;3;1;2\n",
+        "Inn,Market,Mill,site,remarks\n1,2,3,North,new\n4,5,,South,\n",
         "customer,South,North\nInn,4,1\nMarket,5,2\nMill,,3\n",
         "From,To,Unit cost\nNorth,Inn,1\nNorth,Market,2\nNorth,Mill,3\nSouth,Inn,4\nSouth,Market,5\n",
     ],
