@@ -177,6 +177,7 @@ def test_exported_models_keep_their_optimum():
         ok.to_pulp(model)
 
 
+@pytest.mark.filterwarnings("ignore:.*Only a comment")
 @pytest.mark.parametrize("suffix", ["mps", "lp"])
 def test_files_that_they_write_are_read(tmp_path, suffix):
     path = str(tmp_path / f"model.{suffix}")
@@ -185,7 +186,7 @@ def test_files_that_they_write_are_read(tmp_path, suffix):
     problem, x, y = plan()
     problem.setObjective(3 * x + 5 * y)
     getattr(problem, f"write{suffix.upper()}")(path)
-    assert ok.read(path).solve().objective == 36
+    assert ok.read(path).solve().values == {"x": 2, "y": 6}
 
 
 @pytest.mark.parametrize(

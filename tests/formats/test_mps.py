@@ -58,7 +58,6 @@ FORMS = {
     "sense on one line": PLAN.replace("OBJSENSE\n    MAX", "OBJSENSE MAXIMIZE"),
     "sense in the margin": PLAN.replace("    MAX", "MAX"),
     "sense first": "OBJSENSE\n MAX\n" + PLAN.replace("OBJSENSE\n    MAX\n", ""),
-    "PuLP's sense": "*SENSE:Maximize\n" + PLAN.replace("OBJSENSE\n    MAX\n", ""),
     "a name on a heading": PLAN.replace("RHS\n", "RHS           LIMITS\n"),
     "lower case": PLAN.lower(),
     "tabs": "\n".join("\t".join(line.split(" ")) for line in PLAN.split("\n")),
@@ -182,6 +181,15 @@ def test_right_hand_sides_that_may_be_parts_of_one_need_a_choice(saved):
     with pytest.raises(ok.InputError, match="rhs=all"):
         ok.read(path)
     assert [ok.read(path, rhs=name).solve().objective for name in ("one", "all")] == [1, 2]
+
+
+@pytest.mark.parametrize(("cost", "best"), [("3.000000000000e+00", 12), ("-3.000000000000e0", -12)])
+def test_the_sense_comment_of_pulp_3_and_4_gives_the_same_plan(saved, cost, best):
+    path = saved("*SENSE:Maximize\n" + small(" L r", f" x c {cost} r 1", "RHS\n b r 4"))
+    with pytest.warns(UserWarning, match="Only a comment says Maximize"):
+        result = ok.read(path).solve()
+    assert (result["x"], result.objective) == (4, best)
+    assert ok.read(path, sense="max").maximizes and not ok.read(path, sense="min").maximizes
 
 
 def test_another_objective_is_chosen(saved):

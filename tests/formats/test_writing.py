@@ -10,8 +10,8 @@ import pytest
 import scipy.sparse as sp
 
 import optkit as ok
-from optkit.formats.imported import model_from_problem
 from optkit.core.problem import OrderedSet, Problem, Products
+from optkit.formats.imported import model_from_problem
 from optkit.formats.modelfiles.lp import parse_lp
 from optkit.formats.modelfiles.lp_writer import lp_text
 from optkit.formats.modelfiles.mps import parse_mps
@@ -298,7 +298,8 @@ EXTRAS = {
     ),
     "lp": (
         "End",
-        "st\n q: -1 <= [ x0^2 + 2 x1 * x2 ]/2 <= 4\n x1 = 1 -> 2x0 >= 1e-1\nsemi\n x2\nsos\n s: S2:: x0:1 x1:2 x2:3\nEnd",
+        "st\n q: -1 <= [ x0^2 + 2 x1 * x2 ]/2 <= 4\n x1 = 1 -> 2x0 >= 1e-1\n"
+        "semi\n x2\nsos\n s: S2:: x0:1 x1:2 x2:3\nEnd",
     ),
 }
 SCRAPS = [

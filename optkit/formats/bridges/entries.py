@@ -44,7 +44,8 @@ class Entries:
         terms = np.array(self.products, float).reshape(-1, 4).T
         if not np.isfinite(terms[3]).all():
             raise ModelError("A quadratic term's coefficient is not finite. Look for a blank in its data.")
-        Q, products = split_quadratics(Products(*terms[:3].astype(int), terms[3]), size)
+        row, first, second = terms[:3].astype(int)
+        Q, products = split_quadratics(Products(row, first, second, terms[3]), size)
         return Problem(
             np.bincount(column[:split], value[:split], size).astype(float),
             matrix(value[split:], np.arange(rows).repeat(np.diff(self.ends)), column[split:], (rows, size)),

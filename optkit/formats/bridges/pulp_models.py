@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pulp
 
-from optkit.formats.imported import model_from_problem
 from optkit.algebra.model import Model
 from optkit.algebra.result import Result
 from optkit.core.errors import ModelError
 from optkit.formats.bridges.entries import Entries
+from optkit.formats.imported import model_from_problem
 from optkit.formats.modelfiles.parsed import unique
 
 

@@ -7,12 +7,12 @@ import pyomo.environ as pyo
 from pyomo.core.expr import numeric_expr as nodes
 from pyomo.repn import generate_standard_repn
 
-from optkit.formats.imported import Part, model_from_parts
 from optkit.algebra.model import Model
 from optkit.algebra.result import Result
 from optkit.core.errors import ModelError, OptkitError, UnsupportedError, listing
 from optkit.formats.bridges.entries import Entries
 from optkit.formats.bridges.pyomo_labels import Axes
+from optkit.formats.imported import Part, model_from_parts
 
 # Every other kind of component restricts the model in a way that rows do not show.
 UNDERSTOOD = {

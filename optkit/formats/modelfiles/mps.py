@@ -1,5 +1,6 @@
 """Reading MPS and QPS files. docs/files.md states how each point on which dialects differ is read."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -20,7 +21,8 @@ from optkit.formats.modelfiles.parsed import (
 )
 from optkit.formats.modelfiles.words import Misread, Text, Words, warn
 
-SETTINGS = ("objective", "rhs", "ranges", "bounds")
+PADDED_EXPONENT = re.compile(rb"\.\d{12}e(?:\+\d|-0)\d")
+SETTINGS = ("sense", "objective", "rhs", "ranges", "bounds")
 ROW_TYPES = ["N", "E", "L", "G"]
 BOUND_TYPES = ["UP", "LO", "FX", "LI", "UI", "FR", "MI", "PL", "BV", "SC", "SI"]
 SENSES = {"MAX": True, "MAXIMIZE": True, "MAXIMISE": True, "MIN": False, "MINIMIZE": False, "MINIMISE": False}
@@ -28,7 +30,7 @@ OBJECTIVE, UNUSED = -1, -2  # in place of a row's number, for N rows
 
 
 def parse_mps(path: PathLike, **chosen: str) -> Parsed:
-    """An MPS file's Problem and names. `chosen` names the objective, rhs, ranges or bounds, of several."""
+    """An MPS file's Problem and names. `chosen` holds any of the SETTINGS."""
     faults = []
     for lines in readings(Text(path)):
         try:
@@ -109,9 +111,22 @@ class _Reader:
     def _maximizes(self) -> bool:
         sense = self._stated("OBJSENSE", "OBJSENS")
         sense.refuse(sense.choices(list(SENSES)) < 0, "OBJSENSE is MAX or MIN, not {}.")
-        if len(sense):
-            return SENSES[sense.string(0).upper()]
-        return self.lines.words.text.raw.startswith(b"\n*SENSE:Maximize")  # all that PuLP writes of the sense
+        if stated := self.chosen.get("sense") or "".join(sense.strings()):
+            if stated.upper() not in SENSES:
+                raise InputError(f"The setting sense is max or min, not {stated!r}.")
+            return SENSES[stated.upper()]
+        raw = self.lines.words.text.raw
+        if not raw.startswith(b"\n*SENSE:Maximize"):
+            return False
+        # Under that comment PuLP 3 writes the costs as they are, and PuLP 4 negated. Their exponents differ.
+        is_version_3 = PADDED_EXPONENT.search(raw) is not None
+        reading = (
+            "maximized, as PuLP 3 means it" if is_version_3 else "minimized, since PuLP 4 negates the costs"
+        )
+        self.notes += [
+            f"{self.path}, line 1: Only a comment says Maximize. It is {reading}; --set sense= overrides."
+        ]
+        return is_version_3
 
     def _read_rows(self) -> None:
         if not self._titled("ROWS") or not self._titled("COLUMNS"):

@@ -10,11 +10,11 @@ import scipy.sparse as sp
 from optkit.algebra.constraint import Constraint
 from optkit.algebra.data import Data
 from optkit.algebra.expression import Expression
-from optkit.formats.imported import model_from_problem
 from optkit.algebra.logic import implies, zero_or_at_least
 from optkit.algebra.model import Model
 from optkit.algebra.sets import Map, Set
 from optkit.core.problem import OrderedSet, Problem, Products
+from optkit.formats.imported import model_from_problem
 from optkit.formats.modelfiles.words import Words
 
 
