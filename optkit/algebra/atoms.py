@@ -183,11 +183,11 @@ class Quadratic(Function):
         return EXACT if self.nonconvex else self.bend
 
     def value(self, argument: np.ndarray, starts: np.ndarray) -> np.ndarray:
-        return np.array([argument @ (self.matrix @ argument)])
+        return np.array([self.matrix.data @ (argument[self.matrix.row] * argument[self.matrix.col])])
 
     def bounds(self, low: np.ndarray, high: np.ndarray, starts: np.ndarray) -> Interval:
         size = _sizes(low, high)[1]
-        most = np.array([size @ (abs(self.matrix) @ size) if np.isfinite(size).all() else np.inf])
+        most = np.array([size @ (abs(self.matrix).tocsr() @ size) if np.isfinite(size).all() else np.inf])
         return np.zeros(1) if self.bend == CONVEX else -most, np.zeros(1) if self.bend == CONCAVE else most
 
     def lower(self, lowering: Lowering, use: Use) -> None:

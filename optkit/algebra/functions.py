@@ -133,7 +133,7 @@ def quad(vector: Any, matrix: Any, *, nonconvex: bool = False) -> Any:
     given = matrix.matrix if isinstance(matrix, SparseData) else sp.csr_array(matrix.values.astype(float))
     symmetric = sp.coo_array((given + given.T) / 2)
     if isinstance(vector, Data):
-        return float(vector.values @ (symmetric @ vector.values))
+        return float(vector.values @ (given @ vector.values))
     if not np.isfinite(symmetric.data).all():
         raise ModelError("The matrix of ok.quad has an infinite entry.")
     if not symmetric.nnz:

@@ -14,11 +14,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from optkit.core.checker import TOLERANCE, row_violations
 from optkit.core.errors import UnsupportedError
-from optkit.core.problem import Problem, Rows
+from optkit.core.problem import Problem
 from optkit.core.solution import Solution
 from optkit.solvers.adapting import POLL_SECONDS, unknown_option
 from optkit.solvers.backends import highs
@@ -71,9 +70,9 @@ def _solve(problem: Problem, options: Options) -> Solution:
         row_lower=problem.row_lower[kept],
         row_upper=problem.row_upper[kept],
     )
-    if not plain.rows:  # with none, CBC may crash
-        plain = plain.with_rows(Rows(sp.csr_array((1, plain.columns)), np.zeros(1), np.ones(1)))
     words = _settings(problem, options)
+    if not plain.rows:
+        return Solution("optimal", _best_within_bounds(plain), duals=np.zeros(problem.rows))
     with TemporaryDirectory(prefix="optkit-") as name:
         folder = Path(name)
         highs.load(plain).writeModel(str(folder / "model.mps"))
@@ -96,9 +95,14 @@ def _solve(problem: Problem, options: Options) -> Solution:
         # Two counts, the objective, then activities and duals by row, and values and reduced costs by column.
         numbers = np.fromfile(folder / "values", offset=16)
     duals = np.zeros(problem.rows)
-    _, prices, x, _ = np.split(numbers, np.cumsum([plain.rows, plain.rows, plain.columns]))
-    duals[kept] = prices[: kept.sum()]
+    _, duals[kept], x, _ = np.split(numbers, np.cumsum([plain.rows, plain.rows, plain.columns]))
     return _read(problem, options, verdict, log, x, problem.sign * duals)
+
+
+def _best_within_bounds(problem: Problem) -> np.ndarray:
+    lower = np.where(problem.integer, np.ceil(problem.lower - TOLERANCE), problem.lower)
+    upper = np.where(problem.integer, np.floor(problem.upper + TOLERANCE), problem.upper)
+    return np.select([problem.cost > 0, problem.cost < 0], [lower, upper], np.clip(0, lower, upper))
 
 
 def _settings(problem: Problem, options: Options) -> list[str]:

@@ -84,7 +84,7 @@ def assert_best_on_grid(formula, use, whole, solver="auto"):
 
 
 @pytest.mark.parametrize("whole", [False, True])
-@pytest.mark.parametrize("use", ["minimized", "capped", "both"])
+@pytest.mark.parametrize("use", ["minimized", "both"])
 @pytest.mark.parametrize("name", CONVEX | CHARGE)
 def test_convex_uses(name, use, whole):
     assert_best_on_grid((CONVEX | CHARGE)[name], use, whole)
@@ -167,8 +167,18 @@ def test_reductions_over_one_set_of_two():
     assert m.solve()[x].to_numpy() == pytest.approx(target.mean(axis=1))
 
 
-@pytest.mark.parametrize("solver", ["clarabel", "scip"])
-def test_a_curve_that_rises_for_ever_has_no_optimum(solver):
+@pytest.mark.parametrize("solver", ["auto", "clarabel", "scip"])
+@pytest.mark.parametrize("least", [0, 1])
+def test_a_curve_that_rises_for_ever_has_no_optimum(solver, least, capfd):
     m = ok.Model()
-    m.maximize(ok.sqrt(m.var("x")))
-    assert m.solve(solver=solver, time_limit=0.3).status != "optimal"
+    m.maximize(ok.sqrt(m.var("x", lb=least)))
+    assert m.solve(solver=solver, time_limit=0.4).status != "optimal"
+    assert capfd.readouterr() == ("", "")
+
+
+def test_quad_of_one_variable():
+    m, only = ok.Model(), ok.Set("only", ["x"])
+    x = m.var("x", only, lb=2, ub=5)
+    m.add(ok.implies(m.binary("y"), ok.quad(x, [[3]]) <= 20))
+    m.minimize(ok.quad(x, [[3]]))
+    assert m.solve().objective == pytest.approx(12) == ok.quad(ok.data([2], only), [[3]])

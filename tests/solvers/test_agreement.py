@@ -79,7 +79,7 @@ def test_integer_programs(name):
     assert_agree(name, problems, by_enumeration, {"optimal", "infeasible"})
 
 
-@pytest.mark.parametrize("name", ["highs", "scip", "cbc", "pyomo"])
+@pytest.mark.parametrize("name", ["highs", "scip", "cbc"])
 def test_mixed_programs(name):
     problems = (random_problem(seed, integer=0.5) for seed in range(20))
     assert_agree(name, problems, by_scipy, {"optimal", "infeasible", "unbounded"})

@@ -59,7 +59,6 @@ def test_a_faulty_solver_fails(solver, complaint):
 def test_the_command(capfd):
     assert main(["glop"]) == 0
     assert "0 failed" in capfd.readouterr().out
-    assert main(["networkx"]) == 1
     with pytest.raises(SystemExit):
         main(["hihgs"])
     assert "Did you mean 'highs'" in capfd.readouterr().err

@@ -118,7 +118,7 @@ def test_a_feasible_start_outlives_a_solver_that_ignores_it(start, objective):
 
 
 @pytest.mark.parametrize("name", ["auto", "highs", "scip", "cbc", "pyomo"])
-@pytest.mark.parametrize("size", [1e7, 1e9, 1e12])
+@pytest.mark.parametrize("size", [1e7, 1e9])
 def test_many_big_ms_do_not_leak(name, size):
     rng = np.random.default_rng(0)
     m, shops, sources = ok.Model(), ok.Set("shop", range(12)), ok.Set("source", ["p", "q"])

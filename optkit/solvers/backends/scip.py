@@ -40,7 +40,10 @@ KEEP_SOLUTIONS = {
     "constraints/components/maxprerounds": 0,
     "constraints/components/propfreq": -1,
 }
-STRICT = {"numerics/feastol": 1e-9, "numerics/sumepsilon": 1e-9, "numerics/epsilon": 1e-12}
+RUNAWAY = 1e15  # SCIP's search ends at its infinity, 1e20, and calls what it has there optimal
+# In trouble SCIP asks its LP solver for a thousandth of this, and below 1e-10 that prints a complaint.
+TIGHT = {"numerics/feastol": 1.1e-7, "constraints/nonlinear/tightenlpfeastol": False}
+STRICT = {**TIGHT, "numerics/sumepsilon": 1e-9, "numerics/epsilon": 1e-12}
 
 
 def solve(problem: Problem, options: Options) -> Solution:
@@ -76,7 +79,7 @@ def _configure(model: Any, problem: Problem, options: Options, priced: bool) -> 
         "randomization/randomseedshift": options.seed or 0,
     }
     if problem.Q is not None or problem.cones or problem.products is not None:
-        settings["numerics/feastol"] = 1e-7  # what a curved row is allowed to miss adds up in the objective
+        settings |= TIGHT  # what a curved row is allowed to miss adds up in the objective
     if priced:
         model.setPresolve(SCIP_PARAMSETTING.OFF)
         model.setHeuristics(SCIP_PARAMSETTING.OFF)
@@ -103,8 +106,12 @@ def _read(loaded: Any, options: Options, priced: bool) -> Solution:
     search = {"bound": loaded.bound(), "nodes": None if priced else model.getNTotalNodes(), "limit": limit}
     if status == "no_solution":
         return Solution(status, **search)
+    x = loaded.values(model.getBestSol())
+    if not priced and np.abs(x).max() >= RUNAWAY:
+        message = "The values grow until SCIP takes them for infinite, so the model may be unbounded."
+        return Solution("feasible", x, limit=limit, message=message)
     duals = np.array(loaded.duals()) if priced and status == "optimal" else None
-    return Solution(status, loaded.values(model.getBestSol()), model.getPrimalbound(), duals=duals, **search)
+    return Solution(status, x, model.getPrimalbound(), duals=duals, **search)
 
 
 SOLVER = Solver(
