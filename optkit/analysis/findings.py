@@ -45,7 +45,9 @@ class Findings:
         """Fill in the parts. A `brief` look leaves out warnings and other repairs."""
         result, compiled = self.result, self.result.compiled
         if not has_algebra(result):
-            self.notes.append("This answer comes from an algorithm of its own, so it has no rows to explain.")
+            self.notes.append(
+                "This answer has no rows or bounds behind it. For prices, use a formulation that is a model."
+            )
             return
         allowed = None if change is None else allowed_limits(compiled, change)
         if plan is not None:

@@ -32,6 +32,7 @@ class Knob:
     def turn(self, model: Model, value: Any) -> None:
         if not isinstance(value, Real) or np.isnan(float(value)):
             raise ModelError(f"{self.kind}:{self.name} cannot be {value!r}. Give a number.")
+        model.checks = ()  # they would hold a solution to the old numbers
         if self.kind == "rhs":
             model.set_rhs(self.name, value)
         elif self.kind == "cost":

@@ -100,7 +100,7 @@ def check_plan(result: Result, given: np.ndarray, options: Options) -> PlanCheck
     point = Result(compiled, Solution("feasible", x))
     breaches, broken = _breaches(compiled, point.with_terms_recomputed())
     if not broken and is_feasible is False:
-        notes.append("It breaks a lazy constraint or an ordered set.")
+        notes.append("It breaks a lazy constraint, an ordered set or one of the model's own checks.")
     objective = float(point[compiled.model.objective]) if is_feasible or not np.isnan(given).any() else None
     shortfall = None
     if objective is not None and result.objective is not None:

@@ -192,7 +192,9 @@ def _readable(needed: float, old: float, is_equation: bool, problem: Problem) ->
     nearest = float(f"{needed:.{12 if is_equation else 10}g}") if abs(needed) > 1e-11 else 0.0
     if is_equation:
         return nearest
-    if not problem.is_linear:  # an interior-point answer is a little off, and a cone needs some room
+    if (
+        problem.cones or problem.products is not None
+    ):  # an interior-point answer is a little off, and a cone needs some room
         nearest += math.copysign(1e-7 * (1 + abs(needed)), needed - old)
     digits = 6 + max(0, int(math.log10((abs(needed) or 1) / abs(needed - old))) - 2)
     context = Context(digits, ROUND_CEILING if needed > old else ROUND_FLOOR)
@@ -201,6 +203,7 @@ def _readable(needed: float, old: float, is_equation: bool, problem: Problem) ->
 
 def _changed(compiled: Compiled, moves: Iterable[Move]) -> Model:
     model = compiled.model.copy()
+    model.checks = ()  # they would hold a solution to the old limits
     for move in moves:
         sides = [move.new if move.is_equation or move.side == side else None for side in ("lower", "upper")]
         if move.kind == "row":

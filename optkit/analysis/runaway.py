@@ -43,7 +43,7 @@ def find_runaway(compiled: Compiled, options: Options) -> Runaway | None:
         is_straight, direction = False, _far_point(problem, options)
     if direction is None or not direction[:own].any():
         return None
-    direction = direction / np.abs(direction[:own]).max()
+    direction = np.round(direction / np.abs(direction[:own]).max(), 12)
     moving = np.flatnonzero(direction[:own])
     moving = moving[np.argsort(-np.abs(direction[moving]), kind="stable")]
     steps = {compiled.column_name(column): float(direction[column]) for column in moving.tolist()}

@@ -114,7 +114,9 @@ def _with_prices(result: Result, options: Options) -> tuple[Result | None, list[
         compiled, "highs" if compiled.problem.is_linear else "auto", options.aside(), progress=False
     )
     if priced.solution.duals is None:
-        return None, [f"There are no prices: the solve for them ended with {priced.limit or priced.status}."]
+        return None, [
+            f"There are no prices: {'time ran out' if priced.limit else 'no solver could give them'}."
+        ]
     return priced, []
 
 

@@ -24,6 +24,7 @@ def soften(model: Model, penalties: Mapping[Added | str, Any]) -> Model:
     "demand.under" and "demand.over" say how far it falls below its lower side, or passes its upper one.
     """
     soft, linear = model.copy(), model.draft.problem()
+    soft.checks = ()  # they would refuse what is now allowed
     matrix, total = linear.A.tocsr(), model.objective
     for constraint, given in penalties.items():
         sets, rows = find_rows(model.draft, constraint)

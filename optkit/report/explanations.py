@@ -36,12 +36,12 @@ class Explanation(Findings):
     locate: Callable[[str, str], str | None] | None = None
 
     def sections(self, brief: bool = False) -> list[tuple[View, Callable[[], dict[str, Any]]]]:
-        """Each part that there is, as a View without a title and as keys of the JSON record, in reading order."""
+        """Each part, as an untitled View and as keys of the JSON record. A new kind of part is added here."""
         found: list[tuple[View, Callable[[], dict[str, Any]]]] = []
         if self.plan is not None:
             found.append((_plan_view(self), lambda: {"plan": _plan_record(self)}))
-        if self.sensitivity is not None:
-            found.append((prices.view(self.sensitivity), lambda: prices.record(self.sensitivity)))
+        if (sensitivity := self.sensitivity) is not None:
+            found.append((prices.view(sensitivity), lambda: prices.record(sensitivity)))
         if self.result.status == "infeasible":
             found.append(
                 (

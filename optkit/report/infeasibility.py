@@ -14,6 +14,7 @@ from optkit.report.view import Listing, View
 Locate = Callable[[str, str], str | None] | None
 MOST_MEMBERS = 40
 MOST_BRIEF = 10
+WIDEST = 60  # characters of a row's terms
 MOST_SAVED = 10_000
 MOST_SPELT_OUT = 3  # a repair with more changes gets a table
 
@@ -94,9 +95,18 @@ def _members(title: str, conflict: Conflict, members: Sequence[Member], most: in
     columns = {
         "kind": [member.kind for member in members],
         "name": [member.name for member in members],
-        "must hold": list(map(conflict.text, members)),
+        "must hold": [_shortened(conflict.text(member)) for member in members],
     }
     return Listing(title, _with_places(columns, members, locate), note)
+
+
+def _shortened(statement: str) -> str:
+    """A long row without its later terms, so that its limit is still in sight."""
+    head, gap, tail = statement.rpartition("= ")
+    cut = max(head.rfind(sign, 0, WIDEST) for sign in (" + ", " - "))
+    if len(head) <= WIDEST + 20 or cut < 0 or statement.startswith(("if ", "at ")):
+        return statement
+    return f"{head[: cut + 3]}... {head[-1]}{gap}{tail}"
 
 
 def _moves(title: str, moves: Sequence[Move], most: int, locate: Locate) -> Listing:

@@ -28,7 +28,7 @@ DEGENERATE = (
 )
 
 
-def view(sensitivity: Sensitivity | Any) -> View:
+def view(sensitivity: Sensitivity) -> View:
     rows = sensitivity.rows
     count = int(_live(sensitivity).sum())
     lines = [f"Binding: {int(rows['binding'].sum()):,} of {count:,} constraints."] * bool(count)
@@ -73,7 +73,7 @@ def listings(sensitivity: Sensitivity) -> list[Listing]:
     return [Listing(table.title, table.columns, " ".join([table.note, *notes]).strip()) for table in tables]
 
 
-def record(sensitivity: Sensitivity | Any) -> dict[str, Any]:
+def record(sensitivity: Sensitivity) -> dict[str, Any]:
     found: dict[str, Any] = {
         key: getattr(sensitivity, key) for key in ("integers_fixed", "degenerate", "tied", "notes")
     }

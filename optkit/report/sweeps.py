@@ -77,8 +77,9 @@ class Sweep(Points):
     def view(self) -> View:
         hidden = {"seconds", "verified"} | ({"gap"} if "feasible" not in self["status"] else set())
         table = {name: column for name, column in self.columns.items() if name not in hidden}
-        title = f"{self.title}: {len(self):,} solves over {' and '.join(self.parameters)}  [{sum(self['seconds']):.2f} s]"
-        picture = Picture(f"Objective against {' and '.join(self.parameters)}", self._draw)
+        varied = " and ".join(self.parameters)
+        title = f"{self.title}: {len(self):,} solves over {varied}  [{sum(self['seconds']):.2f} s]"
+        picture = Picture(f"Objective against {varied}", self._draw)
         return View(
             title,
             (),

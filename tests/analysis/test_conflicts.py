@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 import optkit as ok
-from optkit.algebra.imported import model_from_problem
+from optkit.formats.imported import model_from_problem
 
 INFEASIBLE_FILES = """bgdbg1 bgindy bgprtr ceria3d chemcom cplex2 ex72a forest6 galenet gran greenbea itest6 klein1
 klein3 mondou2 pilot4i qual refinery vol1""".split()  # noqa: SIM905

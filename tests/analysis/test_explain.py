@@ -190,3 +190,22 @@ def test_labels_stay_text_in_a_notebook():
     m = ok.Model("<b>")
     m.add(m.var("<i>", ub=0) >= 1, "<script>")
     assert "<script>" not in ok.explain(m)._repr_html_()
+
+
+def test_a_model_s_own_check_does_not_veto_changed_limits():
+    m, buy = shopping(lb=0, ub=1)
+    m.check(lambda result: "too little" if result[buy.sum()] < 6 else None)
+    assert ok.explain(m, change="enough").repair.verified
+    assert ok.soften(m, {"enough": 9}).solve().objective == 33
+    assert ok.sweep(m, {"enough": [2]})["objective"] == [3]
+
+
+def test_a_pyomo_model_is_explained_in_its_own_names():
+    import pyomo.environ as pyo
+
+    m = pyo.ConcreteModel()
+    m.x = pyo.Var(["a", "b"], bounds=(0, 2))
+    m.need = pyo.Constraint(expr=m.x["a"] + m.x["b"] >= 5)
+    m.cost = pyo.Objective(expr=m.x["a"])
+    conflict = ok.explain(ok.from_pyomo(m)).conflict
+    assert (conflict.rows, conflict.bounds) == (["need"], [("x[a]", "upper"), ("x[b]", "upper")])

@@ -6,7 +6,7 @@ import scipy.sparse as sp
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 import optkit as ok
-from optkit.algebra.imported import model_from_problem
+from optkit.formats.imported import model_from_problem
 
 
 def wyndor():

@@ -122,7 +122,7 @@ def test_a_sweep_on_a_cluster():
         host="127.0.0.1",
         dashboard_address=None,
     ) as cluster:
-        found = ok.sweep(plant(), {"time": range(0, 13)}, scheduler=cluster)
+        found = ok.sweep(plant(), {"time": range(13)}, scheduler=cluster)
     assert found["objective"] == pytest.approx([2.5 * hours for hours in range(13)])
 
 
