@@ -44,6 +44,7 @@ STRICT = {
     "mip_feasibility_tolerance": 1e-9,
 }
 
+ROUGH = {"solver": "hipdlp", "kkt_tolerance": 1e-4, "presolve": "off"}
 START_NODES = 500  # the search that may go into completing a partial start
 EXIT_GRACE = 0.5  # seconds that the process waits, as it ends, for a run that was given up on
 
@@ -83,18 +84,33 @@ def solve(problem: Problem, options: Options) -> Solution:
     if problem.integers and (start := _whole_start(problem, options)) is not None:
         given = np.flatnonzero(~np.isnan(start))
         highs.setSolution(len(given), given, start[given])
-    _set_options(highs, _settings(highs, problem, options))
-    threads = highs.getOptionValue("threads")[1]
-    if threads and highs.getThreadSchedulerNumThreads() != threads:
-        highs.resetThreadScheduler(True)  # the calling thread's pool keeps the size of its first run
-    if problem.integers or problem.A.nnz > INSTANT_NONZEROS:
-        _run_watched(highs, problem, options)
-    else:
-        highs.run()
+    _run(highs, problem, options)
     solution = _read(highs, problem)
     if problem.features == {"continuous"} and solution.status != "error":
         options.memory["highs"] = highs, problem
     return solution
+
+
+def approximate(problem: Problem, options: Options) -> tuple[np.ndarray, np.ndarray] | None:
+    """Rough values and duals of an LP, as good as the time limit allows. They guide, and prove nothing."""
+    highs = load(problem)
+    _run(highs, problem, replace(options, native=ROUGH))
+    found = highs.getSolution()
+    x, duals = np.array(found.col_value), np.array(found.row_dual)
+    is_whole = (len(duals), len(x)) == problem.A.shape and np.isfinite(x).all() and np.isfinite(duals).all()
+    return (np.clip(x, problem.lower, problem.upper), duals) if is_whole else None
+
+
+def _run(highs: Any, problem: Problem, options: Options) -> None:
+    _set_options(highs, _settings(highs, problem, options))
+    if options.threads or options.native:
+        threads = highs.getOptionValue("threads")[1]
+        if threads and highs.getThreadSchedulerNumThreads() != threads:
+            highs.resetThreadScheduler(True)  # the calling thread's pool keeps the size of its first run
+    if problem.integers or problem.A.nnz > INSTANT_NONZEROS:
+        _run_watched(highs, problem, options)
+    else:
+        highs.run()
 
 
 def _whole_start(problem: Problem, options: Options) -> np.ndarray | None:
@@ -193,6 +209,7 @@ def _run_watched(highs: Any, problem: Problem, options: Options) -> None:
     else:
         highs.cbSimplexInterrupt.subscribe(poll)
         highs.cbIpmInterrupt.subscribe(poll)
+        highs.cbPdlpInterrupt.subscribe(poll)
     _watched.add(highs)
     try:
         highs.run()

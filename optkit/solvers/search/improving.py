@@ -8,18 +8,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from optkit.core.checker import reduced_costs
-from optkit.core.problem import Problem
-from optkit.core.solution import Solution
+from optkit.core.checker import primal_fault, reduced_costs
+from optkit.solvers.backends import highs
 from optkit.solvers.board import Board
 from optkit.solvers.contract import Options
-from optkit.solvers.registry import find_solver
-from optkit.solvers.search.neighbourhoods import Choose, Neighbourhoods
+from optkit.solvers.search.neighbourhoods import NEARLY_WHOLE, Choose, Neighbourhoods
 from optkit.solvers.search.parts import elastic, restricted
 
 NAME = "search"
 STEP_SECONDS = 0.2  # for one part, at first
 FIRST_INTEGERS = 300  # about how many to free, at first
+DRIFT = 0.5  # the share of parts that are solved without a start
 MEMORY = 0.9  # how much of a neighbourhood's record is kept at each use
 # A part is small and is solved once, so what pays off over a long search is left out.
 BRIEF = {
@@ -50,13 +49,14 @@ class Way:
     def promise(self) -> float:
         return (self.wins + 0.2) / (self.seconds + 0.1)
 
-    def record(self, won: bool, finished: bool, seconds: float) -> None:
+    def record(self, won: float, finished: bool, seconds: float, allowance: float) -> None:
         self.uses += 1
         self.wins, self.seconds = MEMORY * self.wins + won, MEMORY * self.seconds + seconds
         factor = 1 + max(0.7 / math.sqrt(self.uses), 0.15)
         if not finished:
             self.share /= factor
-        elif not won:
+        elif not won or seconds < allowance / 10:
+            factor = 2 if seconds < allowance / 20 else factor
             self.share = min(self.share * factor, (1 + self.share) / 2)
 
 
@@ -71,17 +71,15 @@ class Search:
         self.first_share = min(FIRST_INTEGERS / max(self.problem.integers, 1), 0.3)
         choices = around.by_sets() | around.by_matrix()
         self.ways = {name: Way(choose, self.first_share) for name, choose in choices.items()}
-        # A column in one row is a slack, which has to follow the others.
-        self.always_free = ~self.problem.integer | (np.diff(self.problem.A.indptr) <= 1)
         self.current: np.ndarray | None = None  # as good as the incumbent, but it may have drifted from it
         self.seconds = self.fruitless_seconds = 0.0
-        self._relaxation_seconds = 0.0
+        self._relaxation_seconds = self._usual_gain = 0.0
         self._repair: Search | None = None
 
     def step(self) -> bool:
         """Solve one part, and say whether that gave a new incumbent."""
         started = time.monotonic()
-        if self.neighbourhoods.relaxation is None and self.seconds >= 4 * self._relaxation_seconds:
+        if self.seconds >= 15 * self._relaxation_seconds:
             won = self._use_relaxation()
         else:
             won = self._find_first() if self.board.best is None else self._improve()
@@ -95,11 +93,9 @@ class Search:
         """Seconds for one part: more on a large problem, and more when small parts have stopped paying."""
         return STEP_SECONDS + self.problem.A.nnz / 2e6 + min(self.fruitless_seconds / 10, 1.0)
 
-    def _solve(self, problem: Problem, seconds: float, **changes: object) -> Solution:
+    def _brief(self, seconds: float, start: np.ndarray | None = None) -> Options:
         deadline = min(self.options.deadline, time.monotonic() + seconds)
-        seed = int(self.random.integers(1 << 30))
-        brief = self.options.aside(deadline=deadline, seed=seed, **changes)
-        return find_solver("highs").solve(problem, brief)
+        return self.options.aside(deadline=deadline, seed=int(self.random.integers(1 << 30)), start=start)
 
     def _improve(self) -> bool:
         problem, best, started = self.problem, self.board.best, time.monotonic()
@@ -113,35 +109,56 @@ class Search:
         promise = np.array([way.promise for way in ways]) ** 2
         way = ways[self.random.choice(len(ways), p=promise / promise.sum())]
         x = self.current.copy()
-        free = way.choose(x, way.share) | self.always_free
-        solution = self._solve(restricted(problem, x, free), self._allowance, start=x[free])
+        free = self.neighbourhoods.with_followers(way.choose(x, way.share))
+        # Given a start, HiGHS returns it unless there is better. Without one it may cross a plateau.
+        start = x[free] if self.random.random() > DRIFT else None
+        allowance = self._allowance
+        solution = highs.solve(restricted(problem, x, free), self._brief(allowance, start))
         won = False
         if solution.x is not None:
             x[free] = solution.x
+            x[problem.integer] = np.round(x[problem.integer])
             won = self.board.post(NAME, x)
-        way.record(won, solution.limit is None, time.monotonic() - started)
+            if abs(problem.objective_at(x) - best.objective) < 1e-9 and not primal_fault(problem, x):
+                self.current = x
+        way.record(
+            self._worth(abs(problem.objective_at(x) - best.objective)) if won else 0,
+            solution.limit is None,
+            time.monotonic() - started,
+            allowance,
+        )
         return won
 
+    def _worth(self, gain: float) -> float:
+        """A gain beside the recent ones, so that many crumbs do not pass for progress."""
+        self._usual_gain = 0.8 * self._usual_gain + 0.2 * gain if self._usual_gain else gain
+        return gain / self._usual_gain
+
     def _use_relaxation(self) -> bool:
-        """Solve the LP if that is quick, and then RENS: look among the roundings of its optimum."""
-        problem = self.problem
-        self._relaxation_seconds = 2 * self._relaxation_seconds + self._allowance
-        solution = self._solve(problem.relaxed(), self._relaxation_seconds, native={"solver": "ipm"})
-        if solution.x is None or solution.duals is None:
-            self._relaxation_seconds *= 1 if solution.limit else math.inf
+        """Approximate the LP, for longer than last time, and then RENS: look among the roundings of it."""
+        problem, started = self.problem, time.monotonic()
+        seconds = 3 * self._relaxation_seconds + self._allowance + problem.A.nnz / 1e6
+        found = highs.approximate(problem.relaxed(), self._brief(seconds))
+        self._relaxation_seconds = seconds if time.monotonic() - started > 0.9 * seconds else math.inf
+        if found is None:
             return False
-        point = solution.x
-        self.neighbourhoods.relaxation = point, reduced_costs(problem, point, solution.duals)
-        self.ways["relaxation"] = Way(self.neighbourhoods.against_relaxation, self.first_share, wins=1)
-        lower = np.where(problem.integer, np.floor(point + 1e-6), problem.lower)
-        upper = np.where(problem.integer, np.ceil(point - 1e-6), problem.upper)
-        rounded = self._solve(replace(problem, lower=lower, upper=upper), self._allowance).x
+        point, duals = found
+        self.neighbourhoods.relaxation = point, reduced_costs(problem, point, duals)
+        self.ways.setdefault(
+            "relaxation", Way(self.neighbourhoods.against_relaxation, self.first_share, wins=1)
+        )
+        lower = np.maximum(problem.lower, np.where(problem.integer, np.floor(point + NEARLY_WHOLE), -np.inf))
+        upper = np.minimum(problem.upper, np.where(problem.integer, np.ceil(point - NEARLY_WHOLE), np.inf))
+        rounded = highs.solve(replace(problem, lower=lower, upper=upper), self._brief(self._allowance)).x
         return rounded is not None and self.board.post(NAME, rounded)
 
     def _find_first(self) -> bool:
         """Search for the least violation of the rows, until there is none."""
         if self._repair is None:
-            stretched, x = elastic(self.problem)
+            relaxation = self.neighbourhoods.relaxation
+            stretched, x = elastic(
+                self.problem, relaxation[0] if relaxation else np.zeros(self.problem.columns)
+            )
             self._repair = Search(Board(stretched, self.options), self.options)
             self._repair.board.post(NAME, x)
         if (least := self._repair.board.best) is None:

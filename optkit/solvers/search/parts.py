@@ -28,21 +28,21 @@ def restricted(problem: Problem, x: np.ndarray, free: np.ndarray) -> Problem:
     )
 
 
-def elastic(problem: Problem) -> tuple[Problem, np.ndarray]:
-    """A problem that minimizes how far the point nearest zero breaks its rows, and that point as a solution.
+def elastic(problem: Problem, point: np.ndarray) -> tuple[Problem, np.ndarray]:
+    """A problem that minimizes how far its rows are broken, and a solution with the point's integers.
 
     Each broken row gains a column, after the others, that makes up its shortfall.
     """
     lower = np.where(problem.integer, np.ceil(problem.lower), problem.lower)
     upper = np.where(problem.integer, np.floor(problem.upper), problem.upper)
-    x = np.clip(np.zeros(problem.columns), lower, upper)
+    x = np.clip(np.where(problem.integer, np.round(point), 0), lower, upper)
     broken = np.flatnonzero(row_violations(problem, x) > TOLERANCE)
     activity, count = problem.A @ x, len(broken)
     shortfall = (np.clip(activity, problem.row_lower, problem.row_upper) - activity)[broken]
     patches = sp.csc_array((np.sign(shortfall), (broken, np.arange(count))), shape=(problem.rows, count))
     stretched = replace(
         problem,
-        cost=np.concatenate([np.zeros(problem.columns), 1 / np.abs(shortfall)]),
+        cost=np.concatenate([np.zeros(problem.columns), 1 / np.maximum(np.abs(shortfall), 1)]),
         A=sp.hstack([problem.A, patches], format="csc"),
         lower=np.concatenate([problem.lower, np.zeros(count)]),
         upper=np.concatenate([problem.upper, np.abs(shortfall)]),
