@@ -14,6 +14,17 @@ from optkit.models._campaign import SETTINGS, TABLES, Campaign, read
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+LARGE = 300  # states times days
+
+
+class LargeCampaign(ok.Model):
+    """So many plans are almost equally good that proving the last fraction of a percent would never end."""
+
+    def solve(self, *solver: Any, **options: Any) -> ok.Result:
+        if options.get("gap") is None and options.get("time_limit") is None and not options.get("relax"):
+            options |= {"gap": 0.001, "time_limit": 120}
+        return super().solve(*solver, **options)
+
 
 def exposure(campaign: Campaign, total: Any) -> Any:
     """The time in each state, plus a share of the time in its neighbors."""
@@ -28,7 +39,7 @@ def votes(campaign: Campaign, total: Any, visit: Any, root: Callable[[Any], Any]
 
 def _model(campaign: Campaign, root: Callable[[Any], Any]) -> ok.Model:
     states, days = campaign.states, campaign.days
-    m = ok.Model("campaign")
+    m = (LargeCampaign if len(states) * len(days) > LARGE else ok.Model)("campaign")
     time = m.var("time", states, days, lb=0)
     total = m.var("total", states, lb=0)
     visit = m.binary("visit", states, days)
@@ -107,6 +118,10 @@ def view(campaign: Campaign, result: ok.Result) -> ok.View:
         )
         if result.bound is not None:
             lines[-1] += f" So no plan wins more than {ok.shown(result.bound / (1 - worst))}."
+    if result.status == "optimal" and (result.gap or 0) > 1e-5:
+        lines.append(
+            f"The search stopped within {result.gap:.3%} of its bound. To go on, give a smaller --gap."
+        )
 
     names, plan = campaign.states.labels, {"day": campaign.days.labels}
     if len(campaign.regions) > 1:
