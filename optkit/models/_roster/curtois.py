@@ -57,7 +57,8 @@ def parse(text: str, path: Path) -> Roster:
         for name in filter(None, "".join(line.fields[2:]).split("|")):
             forbidden[shift, line.member(name, shifts)] = True
 
-    most, contracts, cells = np.full((len(people), len(shifts)), days), [], {}
+    most, contracts = np.full((len(people), len(shifts)), days), []
+    cells: dict[tuple[str, str], str] = {}
     for person, line in enumerate(sections["STAFF"]):
         for name, _, count in (part.partition("=") for part in filter(None, line.fields[1].split("|"))):
             most[person, line.member(name, shifts)] = line.whole(count)

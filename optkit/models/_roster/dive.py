@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import time
-from collections import deque
 
 import numpy as np
 
@@ -13,16 +12,11 @@ from optkit.models._roster.instance import Roster
 from optkit.models._roster.master import Master, Mix
 from optkit.models._roster.pricing import Pricing
 
-import os
-
-LOG = os.environ.get("LOG")
-STALLED_ROUNDS = 4
-SLACK, STALL = eval(os.environ.get("SS", "0.5,0.5"))
 SMOOTHING = 0.5  # the weight of the best prices so far, which damps the swings of the master's own
 
 
-class OutOfTime(Exception):
-    """The time limit or an interrupt ended the work."""
+class Unsolved(Exception):
+    """The master LP has no answer, mostly because of the time limit or an interrupt."""
 
 
 class Part:
@@ -44,7 +38,16 @@ class Part:
         self.master = Master(roster, self.need, self.penalty)
         self.master.add(np.arange(len(people)), grid[people])
         self.bound, self.unit = -math.inf, roster.smallest_weight
-        self.mix: Mix
+        self.center = np.zeros(self.need.shape)
+        self.mix = Mix(math.inf, np.ones(len(people)), self.center, np.zeros(len(people)))
+
+    def learn_from(self, whole: Part) -> None:
+        """Start with the prices of the whole roster, and with those of its lines that fit here."""
+        known = np.flatnonzero(np.isin(whole.master.owner, self.people))
+        owner, lines = self.people.searchsorted(whole.master.owner[known]), whole.master.lines[known]
+        fits = self.allowed[owner[:, None], np.arange(lines.shape[1]), lines].all(1)
+        self.master.add(owner[fits], lines[fits])
+        self.center = whole.center
 
     @property
     def objective(self) -> float:
@@ -53,51 +56,46 @@ class Part:
     def generate(
         self,
         tolerance: float,
+        until: float,
         cutoff: float = math.inf,
-        until: float = math.inf,
         enough: float = -math.inf,
-        stall: float = 0.0,
         width: int = 6,
     ) -> None:
-        """Add lines until the mix is within `tolerance` small weights of the best, or `enough`, or the bound passes `cutoff`."""
+        """Add lines until the mix is `enough`, or the bound passes `cutoff`, or little is left to gain.
+
+        `tolerance` says how little, as a multiple of the roster's smallest weight.
+        """
         free = np.flatnonzero((self.allowed.sum(2) > 1).any(1))
         base = np.where(self.allowed, self.penalty, np.inf)
         settled = np.setdiff1d(np.arange(len(base)), free)
-        center, best, tolerance = None, -math.inf, tolerance * self.unit
+        best, tolerance, smoothing = -math.inf, tolerance * self.unit, SMOOTHING
         self._solve()
-        recent = deque([math.inf], STALLED_ROUNDS)
         while len(free) and self.objective > enough and time.monotonic() < until:
-            if recent[0] - self.objective < stall * self.unit:
-                return
-            recent.append(self.objective)
             own = self.mix.cover_price
-            price = own if center is None else SMOOTHING * center + (1 - SMOOTHING) * own
-            cost = base - np.pad(price, ((0, 0), (0, 1)))
+            price = smoothing * self.center + (1 - smoothing) * own
+            cost = base - _by_choice(price)
             priced = self.pricing.cheapest(self.people[free], cost[free], width)
             rest = self.constant + (price * self.need).sum() + cost[settled].min(2).sum()
             self.bound = max(self.bound, rest + priced.bound.sum())
             if self.bound > cutoff or self.objective - self.bound <= tolerance:
                 return
-            reduced = (
-                line_costs(base[free] - np.pad(own, ((0, 0), (0, 1))), priced.lines)
-                - self.mix.person_price[free]
-            )
+            reduced = line_costs(base[free] - _by_choice(own), priced.lines) - self.mix.person_price[free]
             useful = np.isfinite(priced.cost) & (reduced < -1e-6)
-            if -reduced[useful].sum() <= tolerance:
-                if price is own:
-                    return
-                center = None
-            elif (
-                estimate := rest + np.minimum(priced.cost, priced.bound + 100 * self.unit).sum()
-            ) >= best or center is None:
-                center, best = price, estimate
+            is_meagre = -reduced[useful].sum() <= tolerance
+            if is_meagre and not smoothing:
+                return
+            # A bound may be missing where a line is not, and the other way round.
+            estimate = rest + np.where(np.isfinite(priced.bound), priced.bound, priced.cost).sum()
+            if estimate >= best or not smoothing:
+                self.center, best = price, estimate
+            smoothing = 0 if is_meagre else SMOOTHING
             self.master.add(free[useful], priced.lines[useful])
             self._solve()
 
     def _solve(self) -> None:
         mix = None if self.options.limit_reached else self.master.solve(self.options.time_limit)
         if mix is None:
-            raise OutOfTime
+            raise Unsolved
         self.mix = mix
 
     def rounded(self) -> np.ndarray:
@@ -107,6 +105,7 @@ class Part:
 
     def dive(self, rng: np.random.Generator, cutoff: float, until: float) -> None:
         """Fix the surest lines and generate again, until the mix is whole or costs more than `cutoff`."""
+        self._solve()
         took = 0.0
         while self.objective <= cutoff:
             started, lines, master = time.monotonic(), self.rounded(), self.master
@@ -121,23 +120,13 @@ class Part:
             fixed = split[np.argsort(0.03 * rng.random(len(split)) - sureness[split])[:count]]
             self.allowed[fixed] = np.eye(self.allowed.shape[2], dtype=bool)[lines[fixed]]
             master.restrict(self.allowed)
-            self.generate(
-                0.3,
-                cutoff,
-                started + min(3 * count / len(split), 0.5) * left,
-                self.objective + SLACK * self.unit,
-                STALL,
-            )
+            step_ends = started + min(3 * count / len(split), 0.5) * left
+            self.generate(0.5, step_ends, cutoff, enough=self.objective + 0.5 * self.unit)
             took = time.monotonic() - started
-            if LOG and len(self.people) == len(self.pricing.size):
-                print(
-                    "  dive",
-                    len(split),
-                    count,
-                    round(took, 2),
-                    round(self.objective, 1),
-                    round(self.bound, 1),
-                )
+
+
+def _by_choice(price: np.ndarray) -> np.ndarray:
+    return np.c_[price, np.zeros(len(price))]
 
 
 def line_costs(cost: np.ndarray, lines: np.ndarray) -> np.ndarray:

@@ -48,7 +48,7 @@ def _solve(roster: Roster, compiled: Compiled, problem: ok.Problem, options: ok.
 
     def prove(grid: np.ndarray, seconds: float) -> tuple[np.ndarray | None, float]:
         deadline = min(options.deadline, time.monotonic() + seconds)
-        found = solve(problem, "highs", options.aside(start=point(grid), deadline=deadline, threads=None))
+        found = solve(problem, "highs", options.aside(start=point(grid), deadline=deadline))
         return (None, 0.0) if found.x is None else (_choices(compiled, found.x), found.bound or 0.0)
 
     pricing = Pricing(roster)

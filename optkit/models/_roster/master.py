@@ -67,6 +67,9 @@ class Master:
         """The best mix, or None if time runs out. Lines that are far from useful are dropped."""
         self.highs.setOptionValue("time_limit", self.highs.getRunTime() + seconds)
         self.highs.run()
+        if self.highs.getModelStatus().name not in ("kOptimal", "kTimeLimit"):
+            self.highs.clearSolver()  # the basis has gone bad
+            self.highs.run()
         if self.highs.getModelStatus().name != "kOptimal":
             return None
         solution, objective = self.highs.getSolution(), self.highs.getObjectiveValue()

@@ -28,8 +28,9 @@ class Priced(NamedTuple):
 def _diagrams(roster: Roster, limit: np.ndarray) -> tuple[Kinds, list[Diagram], np.ndarray, np.ndarray]:
     """The diagrams, each person's, and the limits that they hold: the tightest, while they stay small."""
     days, held = len(roster.days), np.zeros(limit.shape, bool)
-    kinds, contracts = kinds_of(roster, held.any(0)), set(roster.contracts)
+    kinds, contracts = kinds_of(roster, held.max(0)), set(roster.contracts)
     widest = max(MOST_ARCS // (len(contracts) * days * len(kinds.minutes)), 200)
+    built: dict[tuple[Contract, Limits], Diagram]
     built = {(each, ()): build_diagram(roster, kinds, each, (), widest) for each in contracts}
     keys: list[tuple[Contract, Limits]] = []
     for person, contract in enumerate(roster.contracts):
@@ -37,9 +38,9 @@ def _diagrams(roster: Roster, limit: np.ndarray) -> tuple[Kinds, list[Diagram], 
         growth = np.cumprod(limit[person, tightest] + 1.0)
         fits = growth * built[contract, ()].next.size * len(limit) <= QUICK_ARCS
         held[person, tightest[fits & (limit[person, tightest] < days)]] = True
-        keys.append((contract, tuple((s, limit[person, s]) for s in np.flatnonzero(held[person]))))
+        keys.append((contract, tuple((s, limit[person, s]) for s in np.flatnonzero(held[person]).tolist())))
     if held.any():
-        kinds = kinds_of(roster, held.any(0))
+        kinds = kinds_of(roster, held.max(0))
         built = {key: build_diagram(roster, kinds, *key, widest) for key in set(keys)}
     numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
     return kinds, [built[key] for key in numbers], np.array([numbers[key] for key in keys]), held

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import math
-import os
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from threading import Lock
-from typing import NamedTuple
 
 import numpy as np
 
 import optkit as ok
-from optkit.models._roster.dive import OutOfTime, Part, line_costs
+from optkit.models._roster.dive import Part, Unsolved, line_costs
 from optkit.models._roster.instance import Roster
 from optkit.models._roster.pricing import Pricing
 
@@ -25,13 +23,14 @@ Report = Callable[[float, float, np.ndarray], None]
 
 FOUND, IMPOSSIBLE, UNKNOWN = range(3)
 ROOT_SHARE, DIVE_SHARE = 0.45, 0.85  # of the time that is left when each begins
+WAYS = {
+    "people": 1.0,
+    "days": 0.0,
+    "both": 0.5,
+}  # to choose a part: how much of its narrowing falls on people
 PART_SECONDS = 2.0  # a part that takes longer is too large
+MOST_ROOT_ARCS = 400_000_000  # past this, a round of pricing takes seconds, and only parts are worth trying
 PROVABLE_CHOICES = 2000  # branch and bound seldom finishes a larger roster
-
-
-class _Worker(NamedTuple):
-    pricing: Pricing
-    rng: np.random.Generator
 
 
 class Search:
@@ -39,11 +38,11 @@ class Search:
         self.roster, self.options, self.report, self.prove = roster, options, report, prove
         self.everyone, self.lock = np.arange(len(roster.people)), Lock()
         self.objective, self.bound = math.inf, 0.0
-        self.shares = dict.fromkeys(
-            ("people", "days", "both"), 0.3
-        )  # of the roster, for each way to free a part
+        # How much of the roster a part holds, for each way to choose one.
+        self.shares = dict.fromkeys(WAYS, min(0.3, 500 / roster.day_off.size))
         self.is_whole = bool((roster.weights % 1 == 0).all())
         self.grid: np.ndarray
+        self.whole: Part
 
     @property
     def is_proved(self) -> bool:
@@ -51,24 +50,18 @@ class Search:
 
     def run(self, pricing: Pricing, first: np.ndarray) -> None:
         """Improve on a legal grid until it is proved best or time runs out."""
-        self._offer(first)
-        with suppress(OutOfTime):
-            self._respond(pricing.rough(), self._deadline(0.3))
-            self._root(pricing)
-            workers = [
-                _Worker(pricing.rough(), np.random.default_rng([self.options.seed or 0, n]))
-                for n in range(min(self.options.cores, 2))
-            ]
-            seconds = 0.5
-            while not self.options.limit_reached:
-                with ThreadPoolExecutor(len(workers)) as pool:
-                    list(pool.map(partial(self._improve, until=time.monotonic() + seconds), workers))
-                if (
-                    self.roster.allowed[:, :, :-1].sum() <= PROVABLE_CHOICES
-                    and not self.options.limit_reached
-                ):
-                    self._offer(*self.prove(self.grid, min(4 + seconds / 2, self.options.time_limit / 3)))
-                seconds *= 10
+        seeds = np.random.default_rng(self.options.seed or 0).spawn(min(self.options.cores, 2))
+        self._respond(pricing.rough(), first, self._deadline(0.3))
+        if not self.options.limit_reached:
+            self._root(pricing, seeds[0])
+        workers, seconds = [pricing.rough() for _ in seeds], 0.5
+        is_small = self.roster.allowed[:, :, :-1].sum() <= PROVABLE_CHOICES
+        while not self.options.limit_reached:
+            with ThreadPoolExecutor(len(workers)) as pool:
+                list(pool.map(partial(self._improve, until=time.monotonic() + seconds), workers, seeds))
+            if is_small and not self.options.limit_reached:
+                self._offer(*self.prove(self.grid, min(4 + seconds / 2, self.options.time_limit / 3)))
+            seconds *= 10
 
     def _deadline(self, share: float) -> float:
         return time.monotonic() + share * self.options.time_limit
@@ -93,14 +86,15 @@ class Search:
             + line_costs(roster.penalty, grid).sum()
         )
 
-    def _respond(self, pricing: Pricing, until: float) -> None:
+    def _respond(self, pricing: Pricing, grid: np.ndarray, until: float) -> None:
         """Give a few people at a time the lines that suit everyone else's best, while that helps much."""
-        roster, before, grid = self.roster, math.inf, self.grid.copy()
-        while self.objective < 0.97 * before and time.monotonic() < until:
-            before = self.objective
+        roster, before, grid = self.roster, math.inf, grid.copy()
+        self._offer(grid.copy())
+        while (now := self._cost(grid)) < 0.97 * before and time.monotonic() < until:
+            before = now
             for people in np.array_split(self.everyone, min(len(grid), 40)):
                 if self.options.limit_reached:
-                    raise OutOfTime
+                    return
                 own = grid[people, :, None] == np.arange(len(roster.shifts))
                 extra = np.where(roster.staffed(grid) - own < roster.need, -roster.under, roster.over)
                 cost = roster.penalty[people] + np.pad(extra, ((0, 0), (0, 0), (0, 1)))
@@ -109,22 +103,26 @@ class Search:
                 grid[people[better]] = priced.lines[better]
                 self._offer(grid.copy())
 
-    def _root(self, pricing: Pricing) -> None:
-        root = Part(self.roster, pricing, self.options, self.grid, self.everyone, self.roster.allowed.copy())
-        until = self._deadline(ROOT_SHARE)
-        try:
-            root.generate(0.02, until=until, stall=0.05)
-            root.generate(0.02, until=min(until, self._deadline(0.05)), stall=0.05, width=60)
-            self._offer(None, root.bound)
-            root.pricing = pricing.rough()
-            root.dive(np.random.default_rng(self.options.seed or 0), math.inf, self._deadline(DIVE_SHARE))
-            self._offer(root.rounded())
-        except OutOfTime:
-            self._offer(None)
-            raise
+    def _root(self, pricing: Pricing, rng: np.random.Generator) -> None:
+        """Bound the whole roster, and dive."""
+        roster, until = self.roster, self._deadline(ROOT_SHARE)
+        self.whole = whole = Part(
+            roster, pricing, self.options, self.grid, self.everyone, roster.allowed.copy()
+        )
+        if pricing.size.sum() * len(pricing.next) > MOST_ROOT_ARCS:
+            return
+        with suppress(Unsolved):
+            whole.generate(0.1, until)
+            whole.generate(0.1, min(until, self._deadline(0.03)), width=60)
+        self._offer(None, whole.bound)
+        whole.pricing, prices = pricing.rough(), whole.center
+        self._respond(whole.pricing, whole.rounded(), self._deadline(0.03))  # in case the dive is cut short
+        with suppress(Unsolved):
+            whole.dive(rng, math.inf, self._deadline(DIVE_SHARE))
+        self._offer(whole.rounded())
+        whole.center = prices
 
-    def _improve(self, worker: _Worker, until: float) -> None:
-        pricing, rng = worker
+    def _improve(self, pricing: Pricing, rng: np.random.Generator, until: float) -> None:
         while time.monotonic() < until and not self.options.limit_reached:
             way = rng.choice(list(self.shares))
             self.shares[way] = min(
@@ -134,9 +132,8 @@ class Search:
     def _try_part(self, pricing: Pricing, rng: np.random.Generator, way: str, share: float) -> float:
         """Free a part of the best grid and dive. Returns the factor by which the next such part should grow."""
         grid, cutoff, started = self.grid, self.objective, time.monotonic()
-        of_people, of_days = {"people": (share, 1.0), "days": (1.0, share), "both": (share**0.5, share**0.5)}[
-            way
-        ]
+        of_people = share ** WAYS[way]
+        of_days = share / of_people
         count, days = grid.shape
         people = np.sort(rng.permutation(count)[: max(2, round(of_people * count))])
         length = min(max(4, round(of_days * days)), days)
@@ -144,9 +141,10 @@ class Search:
         allowed = np.eye(self.roster.allowed.shape[2], dtype=bool)[grid[people]]
         allowed[:, first : first + length] = self.roster.allowed[people, first : first + length]
         part = Part(self.roster, pricing, self.options, grid, people, allowed)
+        part.learn_from(self.whole)
         better = cutoff - (1 - 1e-4 if self.is_whole else 1e-6)
-        with suppress(OutOfTime):
-            part.generate(0.1, better, started + PART_SECONDS, stall=0.2)
+        with suppress(Unsolved):
+            part.generate(0.3, started + PART_SECONDS, better)
             if part.objective > better:
                 return 1.08 if time.monotonic() < started + PART_SECONDS else 0.8
             part.dive(rng, cutoff + 1e-6, min(time.monotonic() + PART_SECONDS, self.options.deadline))
@@ -155,14 +153,7 @@ class Search:
                 candidate = base.copy()
                 candidate[people] = part.rounded()
                 self._offer(candidate)
-            if LOG:
-                print(
-                    f"{60 - self.options.time_limit:.1f} {way} {share:.2f} {time.monotonic() - started:.2f} {part.objective:.1f} {self.objective}"
-                )
         return 0.8 if time.monotonic() > started + PART_SECONDS else 1.0 if self.objective < cutoff else 0.97
-
-
-LOG = os.environ.get("LOG")
 
 
 def first_lines(roster: Roster, pricing: Pricing, options: ok.Options) -> tuple[np.ndarray, np.ndarray]:

@@ -198,7 +198,7 @@ def _counts(table: ok.Table, column: str, blank: int, most: int) -> np.ndarray:
 
 def _contracts(staff: ok.Table, days: int) -> list[Contract]:
     hours = [_amounts(staff, column, blank) for column, blank in (("min hours", 0), ("max hours", math.inf))]
-    for n, column in enumerate(("min hours", "max hours")):
+    for column in ("min hours", "max hours"):
         if column in staff and "week" in staff.heading(column).casefold():
             raise staff.error(
                 -1, column, f"hours are for the whole roster of {days} days. Give totals, as {column!r}."

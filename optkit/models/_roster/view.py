@@ -32,7 +32,7 @@ def view(roster: Roster, result: ok.Result) -> ok.View:
     parts = [days[first : first + DAYS_ACROSS] for first in days[::DAYS_ACROSS]]
     day, shift = np.nonzero(short * np.where(short > 0, roster.under, roster.over))
     missed = {
-        "day": [day_name(roster, n) for n in day],
+        "day": [day_name(roster, n) for n in day.tolist()],
         "shift": [roster.shifts.label_at(n) for n in shift],
         "required": roster.need[day, shift],
         "rostered": (roster.need - short)[day, shift],
