@@ -5,7 +5,7 @@ import json
 import math
 import time
 from pathlib import Path
-from statistics import fmean, geometric_mean
+from statistics import fmean, geometric_mean, median
 from typing import Any
 
 from benchmarks._published import Published, agrees, published, with_highs, with_optkit
@@ -48,11 +48,11 @@ def _report(files: list[Published], theirs: Runs, ours: Runs, limit: float, gap:
     print_row(["file", "HiGHS s", "optkit s", "HiGHS off, %", "optkit off, %", "by"], header=True)
     for file in files:
         pair = theirs[file.name], ours[file.name]
-        misses = ["" if _finished(run) else 100 * _miss(file, run) for run in pair]
+        misses = ["" if _finished(run) else round(100 * _miss(file, run), 3) for run in pair]
         print_row([file.name, *(run["seconds"] for run in pair), *misses, pair[1]["solver"]])
 
     def compare(what: str, peer: float, own: float) -> None:
-        print_row([what, peer, own, f"{peer / own:.2f}x" if own else ""])
+        print_row([what, peer, own, f"{peer / own:.2f}x" if own > 1e-4 else ""])
 
     print()
     print_row([f"{len(files)} files", "HiGHS", "optkit", "ratio"], header=True)
@@ -64,8 +64,9 @@ def _report(files: list[Published], theirs: Runs, ours: Runs, limit: float, gap:
         )
         compare(f"geometric mean of seconds, shift {shift}", *means)
     if left := [f for f in files if not (_finished(theirs[f.name]) and _finished(ours[f.name]))]:
-        misses = (100 * fmean(_miss(f, runs[f.name]) for f in left) for runs in (theirs, ours))
-        compare(f"mean % off the published optimum, {len(left)} that either left unfinished", *misses)
+        for what, average in (("mean", fmean), ("median", median)):
+            misses = (100 * average([_miss(f, runs[f.name]) for f in left]) for runs in (theirs, ours))
+            compare(f"{what} % off the published optimum, {len(left)} that either left unfinished", *misses)
     wrong = [
         file.name
         for file in files

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from optkit.solvers.search.improving import Search
 
 LEAD = "highs"
-SMALL_HEAD_START = 1.0  # seconds of HiGHS's own work, so that a busy machine does not change an answer
+SMALL_HEAD_START = 0.5  # seconds of HiGHS's own work, so that a busy machine does not change an answer
 PROBE_SECONDS = 0.4  # a second solver's first try, which is enough where its presolve sees through a problem
 MOST_RIVALS = 7
 SECOND_SOLVER_NONZEROS = 300_000  # above this a second copy of the tree costs more than it can gain
@@ -79,8 +79,9 @@ class Team:
 
     def run(self) -> Solution:
         final = None
+        rivals: list[Runner] = [partial(self._spared, rival) for rival in self._rivals()]
         with self.race as race:
-            for solution in race.results(self._lead, self._rivals(), self._is_time):
+            for solution in race.results(self._lead, rivals, self._is_time):
                 if solution.solver == LEAD or solution.status in FINAL:
                     final = solution
                     break
@@ -100,6 +101,14 @@ class Team:
         if self.options.lazy:
             return [partial(self._attempt, "scip", self.problem)]
         return [partial(self._assist, core) for core in range(min(self.options.cores - 1, MOST_RIVALS))]
+
+    def _spared(self, rival: Runner, options: Options) -> Solution:
+        """A rival's crash is noted, and the race goes on without it."""
+        try:
+            return rival(options)
+        except Exception as error:
+            self.used[f"a rival that failed ({type(error).__name__}: {error})"] = None
+            return Solution("error")
 
     def _lead(self, options: Options) -> Solution:
         searches: list[Search] = []

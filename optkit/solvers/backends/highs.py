@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
-import time
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +12,7 @@ from optkit.core.errors import UnsupportedError
 from optkit.core.problem import Problem
 from optkit.core.solution import Solution, Status
 from optkit.solvers.contract import INSTANT_NONZEROS, Options, Solver
+from optkit.solvers.highs_callbacks import run_watched
 
 STATUSES: dict[str, Status] = {
     "kOptimal": "optimal",
@@ -45,10 +44,8 @@ STRICT = {
 }
 
 ROUGH = {"solver": "hipdlp", "kkt_tolerance": 1e-4, "presolve": "off"}
+UNPRESOLVED_NONZEROS = 100  # here presolve takes longer than the solve
 START_NODES = 500  # the search that may go into completing a partial start
-EXIT_GRACE = 0.5  # seconds that the process waits, as it ends, for a run that was given up on
-
-_watched: set[Any] = set()
 
 
 def load(problem: Problem) -> Any:
@@ -85,7 +82,7 @@ def solve(problem: Problem, options: Options) -> Solution:
         given = np.flatnonzero(~np.isnan(start))
         highs.setSolution(len(given), given, start[given])
     _run(highs, problem, options)
-    solution = _read(highs, problem)
+    solution = _read(highs, problem, options)
     if problem.features == {"continuous"} and solution.status != "error":
         options.memory["highs"] = highs, problem
     return solution
@@ -108,7 +105,7 @@ def _run(highs: Any, problem: Problem, options: Options) -> None:
         if threads and highs.getThreadSchedulerNumThreads() != threads:
             highs.resetThreadScheduler(True)  # the calling thread's pool keeps the size of its first run
     if problem.integers or problem.A.nnz > INSTANT_NONZEROS:
-        _run_watched(highs, problem, options)
+        run_watched(highs, options, is_mip=problem.integers > 0)
     else:
         highs.run()
 
@@ -135,6 +132,12 @@ def _settings(highs: Any, problem: Problem, options: Options) -> dict[str, Any]:
     settings: dict[str, Any] = {"time_limit": options.time_limit + highs.getRunTime()}
     if problem.integers:
         settings |= {"mip_rel_gap": options.gap, "mip_abs_gap": min(options.gap, 1e-6)}
+    else:
+        # HiGHS can cycle for ever. An honest solve takes a few pivots for each row and column.
+        method = "simplex" if problem.Q is None else "qp"
+        settings[f"{method}_iteration_limit"] = min(10_000 + 100 * sum(problem.A.shape), 2**31 - 1)
+        if problem.A.nnz <= UNPRESOLVED_NONZEROS:
+            settings["presolve"] = "off"
     if options.threads:
         settings["threads"] = options.threads
     if options.seed is not None:
@@ -187,50 +190,11 @@ def _update(highs: Any, old: Problem, new: Problem) -> None:
     highs.changeObjectiveSense(type(highs.getObjectiveSense()[1])(int(new.sign)))
 
 
-def _run_watched(highs: Any, problem: Problem, options: Options) -> None:
-    def poll(event: Any) -> None:
-        event.interrupt(options.stop.is_set())
-
-    def poll_search(event: Any) -> None:
-        options.report(None, event.data_out.mip_dual_bound, None)
-        poll(event)
-
-    def improved(event: Any) -> None:
-        options.report(event.data_out.objective_function_value, None, np.array(event.data_out.mip_solution))
-
-    def take_offer(event: Any) -> None:
-        if (x := options.offer()) is not None:
-            event.data_in.setSolution(x)
-
-    if problem.integers:
-        highs.cbMipInterrupt.subscribe(poll_search)
-        highs.cbMipImprovingSolution.subscribe(improved)
-        highs.cbMipUserSolution.subscribe(take_offer)
-    else:
-        highs.cbSimplexInterrupt.subscribe(poll)
-        highs.cbIpmInterrupt.subscribe(poll)
-        highs.cbPdlpInterrupt.subscribe(poll)
-    _watched.add(highs)
-    try:
-        highs.run()
-    finally:
-        _watched.discard(highs)
-        highs.clearCallbacks()
-
-
-@atexit.register
-def _cut_off() -> None:
-    """A run that was given up on must not call into Python while that shuts down, or the process aborts."""
-    until = time.monotonic() + EXIT_GRACE
-    while _watched and time.monotonic() < until:
-        time.sleep(0.01)
-    for highs in list(_watched):
-        highs.clearCallbacks()
-
-
-def _read(highs: Any, problem: Problem) -> Solution:
+def _read(highs: Any, problem: Problem, options: Options) -> Solution:
     name, info = highs.getModelStatus().name, highs.getInfo()
     search = {"bound": info.mip_dual_bound, "nodes": info.mip_node_count} if problem.integers else {}
+    if name == "kIterationLimit" and not any("iteration_limit" in option for option in options.native):
+        return Solution("error", message="HiGHS was making no progress.")
     if name in LIMITS:
         status: Status = "feasible" if info.primal_solution_status == 2 else "no_solution"
     else:

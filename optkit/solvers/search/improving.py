@@ -82,7 +82,7 @@ class Search:
         if self.seconds >= 15 * self._relaxation_seconds:
             won = self._use_relaxation()
         else:
-            won = self._find_first() if self.board.best is None else self._improve()
+            won = self.find_first() if self.board.best is None else self.improve()
         seconds = time.monotonic() - started
         self.seconds += seconds
         self.fruitless_seconds = 0.0 if won else self.fruitless_seconds + seconds
@@ -97,7 +97,7 @@ class Search:
         deadline = min(self.options.deadline, time.monotonic() + seconds)
         return self.options.aside(deadline=deadline, seed=int(self.random.integers(1 << 30)), start=start)
 
-    def _improve(self) -> bool:
+    def improve(self) -> bool:
         problem, best, started = self.problem, self.board.best, time.monotonic()
         assert best is not None
         if (
@@ -152,7 +152,7 @@ class Search:
         rounded = highs.solve(replace(problem, lower=lower, upper=upper), self._brief(self._allowance)).x
         return rounded is not None and self.board.post(NAME, rounded)
 
-    def _find_first(self) -> bool:
+    def find_first(self) -> bool:
         """Search for the least violation of the rows, until there is none."""
         if self._repair is None:
             relaxation = self.neighbourhoods.relaxation
@@ -165,4 +165,4 @@ class Search:
             return False
         if least.objective < 1e-6 and self.board.post(NAME, least.x[: self.problem.columns]):
             return True
-        return self._repair._improve()
+        return self._repair.improve()
