@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -71,7 +72,7 @@ def read_parts(path: Path, headings: list[str], read: Callable[[list[Part]], Rea
             return read(_parts(lines, headings))
         except Misread as fault:
             faults.append(fault)
-    raise max(faults, key=lambda fault: fault.offset)
+    raise faults[0]
 
 
 def numbers_of(names: Words, known: dict[str, int], what: str) -> np.ndarray:
@@ -100,7 +101,7 @@ def _parts(lines: Lines, headings: list[str]) -> list[Part]:
         Part(
             lines[start : start + 1], [word.upper() for word in lines.strings(start)], lines[start + 1 : stop]
         )
-        for start, stop in zip(starts, starts[1 : ends[0] + 1])
+        for start, stop in pairwise(starts[: ends[0] + 1])
     ]
 
 
