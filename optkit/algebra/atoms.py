@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from optkit.algebra.constraint import Constraint
 from optkit.algebra.data import Data
 from optkit.algebra.expression import Expression
-from optkit.algebra.lowering import Lowering, numbers_of, of_numbers
+from optkit.algebra.lowering import Lowering, numbers_of, of_numbers, single_terms
 from optkit.algebra.sets import Map, plain_cells
 from optkit.algebra.terms import CONCAVE, CONVEX, EXACT, Function, Use
 from optkit.core.bounds import Interval
@@ -114,9 +114,15 @@ class Square(EvenFunction):
         return argument**2
 
     def lower(self, lowering: Lowering, use: Use) -> None:
-        residual = lowering.pinned(use.argument, "small")
+        is_plain = not (
+            use.weights is None or use.argument.constant.any() or lowering.ranges.has_terms(use.argument)
+        )
+        single = (
+            single_terms(use.argument) if is_plain else None
+        )  # a scaled variable needs no residual column
+        residual, scale = single or (lowering.pinned(use.argument, "small"), 1)
         if use.weights is not None:
-            lowering.move_to_objective(use.result, residual, residual, use.weights)
+            lowering.move_to_objective(use.result, residual, residual, use.weights * scale**2)
         else:
             heads = numbers_of(use.result), lowering.constant(0.5, len(residual))
             lowering.add_cones("rotated", heads, residual, use.group.codes)

@@ -122,10 +122,16 @@ class Draft:
         cost = np.zeros(self.columns.count)
         for chunk in self.objective.chunks:
             extent = chunk.extent(())
-            column, coefficient = (
-                np.broadcast_to(a, extent).ravel() if a.shape != extent else a.ravel() for a in chunk[1:]
-            )
-            np.add.at(cost, column, coefficient)
+            column, coefficient = chunk.column, chunk.coefficient
+            if coefficient.shape != extent:
+                coefficient = np.broadcast_to(coefficient, extent)
+            if column.shape != extent:  # one column takes many terms, as in the sum of a dense product
+                column = column.reshape((1,) * (len(extent) - column.ndim) + column.shape)
+                axes = tuple(axis for axis, size in enumerate(column.shape) if size == 1)
+                total, size = (part.sum(axes, keepdims=True) for part in (coefficient, np.abs(coefficient)))
+                # What rounding leaves of a sum that cancels would look to a solver like a real, tiny cost.
+                coefficient = np.where(np.abs(total) < 1e-14 * size, 0, total)
+            np.add.at(cost, column.ravel(), coefficient.ravel())
         return cost
 
     def problem(self) -> Problem:

@@ -94,7 +94,7 @@ class Lowering:
                 np.array(-np.inf if wanted == "high" else 0.0),
                 np.array(np.inf if wanted == "low" else 0.0),
             )
-        self.add(Constraint(held - expression, lower, upper))
+        self.add(Constraint(expression - held, -upper, -lower))
         return numbers_of(held)
 
     def add_cones(self, kind: Any, heads: Sequence[np.ndarray], tails: np.ndarray, group: np.ndarray) -> None:

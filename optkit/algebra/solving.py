@@ -17,11 +17,12 @@ from optkit.algebra.compiled import Compiled
 from optkit.algebra.constraint import Constraint
 from optkit.algebra.draft import bound_values
 from optkit.algebra.lookup import columns_of
+from optkit.algebra.recheck import rechecked
 from optkit.algebra.result import Result
 from optkit.core.checker import TOLERANCE, row_violations
 from optkit.core.errors import ModelError, UnsupportedError
 from optkit.core.problem import Rows
-from optkit.core.solution import Solution, relative_gap
+from optkit.core.solution import Solution
 from optkit.solvers.contract import DEFAULT_GAP, Options, Solver
 from optkit.solvers.run import solve_watched
 
@@ -59,7 +60,7 @@ def method_options(name: str, solver: Any, options: Mapping[str, Any]) -> Option
     """The keywords of `solve`, for an algorithm that is its own solver."""
     if solver != "auto" or options.get("relax") or options.get("options"):
         raise UnsupportedError(
-            f"{name} is an algorithm of its own, so it takes no solver and has no relaxation."
+            f"{name} is an algorithm of its own, with no solver or relaxation. Choose another --formulation."
         )
     return make_options(
         **{k: v for k, v in options.items() if k not in ("relax", "options", "start", "progress")}
@@ -93,7 +94,7 @@ def solve_compiled(
     if solution.x is not None and problem.integers:
         options.memory["last solution"] = solution.x
     if solution.x is not None and compiled.draft.columns.has_terms:
-        solution = _rechecked(compiled, solution, options)
+        solution = rechecked(compiled, solution, options.gap)
     for check in compiled.model.checks if solution.x is not None and not compiled.is_relaxed else ():
         if fault := check(Result(compiled, solution)):
             solution = Solution(
@@ -114,30 +115,6 @@ def point_of(compiled: Compiled, values: Result | Mapping[Any, Any]) -> np.ndarr
         sets, _ = columns_of(compiled.model.draft, variable)
         x[compiled.columns_of(variable)] = bound_values(given, sets, "A variable's given value")
     return x
-
-
-def _rechecked(compiled: Compiled, solution: Solution, options: Options) -> Solution:
-    """Hold the answer to the expressions as written, since a term's column may be slack or a little off."""
-    assert solution.x is not None
-    result = Result(compiled, solution)
-    x, objective = result.with_terms_recomputed(), result[compiled.model.objective]
-    violations = row_violations(compiled.problem, x)[: compiled.user_rows]
-    if len(violations) and violations.max() > 10 * TOLERANCE:
-        name = compiled.row_name(int(violations.argmax()))
-        message = f"The answer failed its check: as written, {name} is off by {violations.max():.2g}."
-        return Solution("error", message=message, solver=solution.solver)
-    solution, sign = replace(solution, objective=objective), compiled.problem.sign
-    if solution.bound is None or sign * (objective - solution.bound) <= 0:
-        return replace(solution, bound=solution.bound and objective)
-    if (
-        solution.status == "optimal"
-        and (relative_gap(objective, solution.bound) or 0) > options.gap + 10 * TOLERANCE
-    ):
-        message = (
-            "The answer is feasible, but not proved optimal: as written, its objective misses the bound."
-        )
-        return replace(solution, status="feasible", message=message)
-    return solution
 
 
 def broken_rows(compiled: Compiled, failures: list[Exception], x: np.ndarray) -> Rows | None:

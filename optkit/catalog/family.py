@@ -37,6 +37,7 @@ class Family(Generic[Instance]):
     example: str = ""  # the bundled instance that is solved when none is named
     formats: str = ""  # other files that `read` takes, in words
     folder: Path | None = None  # holds a folder for each bundled instance, with an about.txt in it
+    instances_of: str = ""  # another built-in family, whose bundled instances serve this one too
     # The formulations that suit an instance, default first, where not all of them suit every instance.
     suited: Callable[[Instance], Sequence[str]] | None = None
     # Formulations that answer another question or approximate, so their optima may differ from the rest.
@@ -53,7 +54,8 @@ class Family(Generic[Instance]):
     @property
     def instances(self) -> dict[str, Path]:
         """The bundled instances by name, with the default first."""
-        folders = sorted((self.folder or BUNDLED / self.name).glob("*/about.txt"))
+        homes = [self.folder or BUNDLED / self.name] + [BUNDLED / self.instances_of] * bool(self.instances_of)
+        folders = [about for home in homes for about in sorted(home.glob("*/about.txt"))]
         return {f.parent.name: f.parent for f in sorted(folders, key=lambda f: f.parent.name != self.example)}
 
     def source(self, paths: Sequence[PathLike], settings: Mapping[str, Any]) -> Source:

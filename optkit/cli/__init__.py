@@ -6,6 +6,7 @@ import os
 import pkgutil
 import sys
 import threading
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -60,13 +61,17 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: argparse.Namespace) -> int:
+    from optkit.report.terminal import harmless
+
     try:
-        code = arguments.run(arguments)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda note, *_: print(
+                f"optkit: note: {harmless(str(note))}", file=sys.stderr
+            )  # type: ignore[misc,assignment]
+            code = arguments.run(arguments)
         sys.stdout.flush()
         return code
     except OptkitError as error:
-        from optkit.report.terminal import harmless
-
         print(f"optkit: {harmless(str(error))}", file=sys.stderr)
         return 2
     except MemoryError:

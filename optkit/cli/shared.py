@@ -77,9 +77,11 @@ def fraction(text: str) -> float:
 def complete_words(prefix: str, parsed_args: Namespace, **_: Any) -> list[str]:
     from argcomplete.completers import FilesCompleter
 
-    root, given = Path(__file__).parent.parent, getattr(parsed_args, "words", None)
-    folder = root / "instances" / given[0] if given else root / "instances"
-    return [path.name for path in folder.glob("*") if path.is_dir()] + list(FilesCompleter()(prefix))
+    from optkit.catalog.registry import family, family_names
+
+    given, names = getattr(parsed_args, "words", None), family_names()
+    offered = names if not given else list(family(given[0]).instances) if given[0] in names else []
+    return [*offered, *FilesCompleter()(prefix)]
 
 
 def case_of(arguments: Namespace) -> Case:

@@ -38,7 +38,7 @@ def suggestion(wrong: object, known: Iterable[object]) -> str:
     """A sentence that offers the closest known name, or else lists the first few."""
     import difflib
 
-    candidates = list(islice(known, 20_000))
+    candidates = list(dict.fromkeys(islice(known, 20_000)))
     by_text = {str(item).strip().casefold(): item for item in reversed(candidates)}
     close = difflib.get_close_matches(str(wrong).strip().casefold(), by_text, n=1, cutoff=0.7)
     if close:

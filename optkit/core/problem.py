@@ -204,11 +204,14 @@ def is_positive_semidefinite(matrix: sp.sparray) -> bool:
         return True
     if (diagonal < 0).any() or radius[diagonal == 0].any():
         return False
+    from scipy.linalg import lapack
     from scipy.sparse.linalg import splu
 
     used = np.flatnonzero(diagonal)
     scale = sp.diags_array(diagonal[used] ** -0.5)
     unit = scale @ sp.csr_array(matrix)[used][:, used] @ scale + 1e-8 * sp.eye_array(len(used))
+    if 10 * unit.nnz > len(used) ** 2:
+        return lapack.dpotrf(unit.toarray(), overwrite_a=True)[1] == 0
     try:
         # Without row pivoting this is LDL', whose pivots have the signs of the eigenvalues.
         factors = splu(sp.csc_array(unit), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})

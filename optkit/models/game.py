@@ -201,7 +201,7 @@ def view(game: Game, result: ok.Result) -> ok.View:
 
 def _draw(game: Game, joint: np.ndarray, axes: Axes) -> None:
     axes.figure.colorbar(
-        axes.imshow(joint, cmap="Blues", vmin=0, vmax=1.3 * joint.max(), aspect="auto"), label="chance"
+        axes.imshow(joint, cmap="Blues", vmin=0, vmax=2 * joint.max(), aspect="auto"), label="chance"
     )
     axes.set(xlabel="column player", ylabel="row player")
     if max(joint.shape) <= 12:

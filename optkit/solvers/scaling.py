@@ -142,7 +142,7 @@ def _objective_factor(problem: Problem, units: Any, always: bool) -> float:
         most = max(most, np.abs(problem.Q.diagonal() * units**2).max())
     if not most:
         return 1.0
-    least = most if problem.Q is not None else sizes.min(where=sizes > 1e-13 * most, initial=most)
+    least = most if problem.Q is not None else sizes.min(where=sizes > 1e-11 * most, initial=most)
     if not always and least >= SMALL_COST and 1e3 * SMALL_COST <= most <= HUGE_COST:
         return 1.0
     factor = min(1 / np.sqrt(least * most), 1e6 / most)

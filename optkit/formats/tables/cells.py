@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import datetime, time
 from typing import Any
 
-BLANKS = {"", "-", "\u2013", "\u2014", "na", "n/a", "nan", "null", "none"}
+BLANKS = {"", "-", "\u2013", "\u2014", "na", "n/a", "?", "nan", "null", "none"}
 # Currency, padding, and spaces or apostrophes between groups of three digits.
 DECORATION = re.compile(r"\s*(?:[$€£¥]|USD|EUR|GBP)\s*|(?<=\d)[\s'\u2019](?=\d{3}(?!\d))|\s(?=%)|^'")
 PLAIN = re.compile(r"-?\d+\.?\d*")

@@ -28,6 +28,10 @@ def header_line(rows: Sequence[Sequence[Any]], known: Collection[str]) -> int:
         return (named or [line for line in above if line < first_number][-1:] or list(filled) or [0])[0]
 
     def is_wide(line: int) -> bool:
+        if len(rows[line]) >= usual and all(
+            map(cells.is_number, filled[line])
+        ):  # numbers with gaps are no title
+            return len(filled[line]) > 1 or line + 1 in numeric
         count = len(filled[line]) + (not cells.label(rows[line][0]))  # a matrix leaves its corner blank
         is_remark = filled[line][0].startswith("# ") and recognised[line] < 2
         return count >= min(usual, max(3, 0.7 * usual)) and len(filled[line]) > (usual > 2) and not is_remark

@@ -154,6 +154,15 @@ class Table:
         numeric = [cells.is_number(cell) for cell in sample if not cells.is_blank(cell)]
         return isinstance(found.values, np.ndarray) or 2 * sum(numeric) > len(numeric) or not numeric
 
+    def blanks(self, column: str) -> np.ndarray:
+        """Whether each row's cell is blank, or says NA or the like. As a category, `none` is a word."""
+        found, is_text = self._cells(column), not self.is_numeric(column)
+        flags = [
+            cells.is_blank(cell) and not (is_text and str(cell).casefold() == "none")
+            for cell in found.listed()
+        ]
+        return np.array(flags, bool)[found.codes]
+
     def has_numbers(self, column: str) -> bool:
         return any(map(cells.is_number, self._cells(column).listed()))
 
