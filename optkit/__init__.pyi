@@ -1,3 +1,4 @@
+from .algebra.chance import chance as chance
 from .algebra.constraint import Constraint as Constraint
 from .algebra.constraint import between as between
 from .algebra.data import Data as Data
@@ -21,14 +22,20 @@ from .algebra.relations import Relation as Relation
 from .algebra.relations import join as join
 from .algebra.relations import product as product
 from .algebra.result import Result as Result
+from .algebra.risk import cvar as cvar
+from .algebra.robust import Uncertain as Uncertain
 from .algebra.scalar import Scalar as Scalar
 from .algebra.scenarios import Scenarios as Scenarios
 from .algebra.scenarios import expected as expected
 from .algebra.sets import Set as Set
 from .algebra.smooth import SmoothModel as SmoothModel
+from .analysis.information import evpi as evpi
+from .analysis.information import regret as regret
+from .analysis.information import vss as vss
 from .analysis.objectives import prioritize as prioritize
 from .analysis.ranking import best_solutions as best_solutions
 from .analysis.saa import saa as saa
+from .analysis.simulation import simulate as simulate
 from .analysis.soft import soften as soften
 from .catalog.family import Family as Family
 from .catalog.family import Method as Method

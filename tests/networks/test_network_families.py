@@ -166,6 +166,7 @@ def test_side_constraints_just_work():
         ("assignment", ",1,1/2,0,5/3,,2", {}, 4),
         ("assignment", "i,j,cost/1,1,1/2,1,0/2,2,5", {}, 6),
         ("assignment", ",1,2/1,4,1/2,2,7", {}, 3),
+        ("assignment", "x,y,crew,remarks/4,1,a,new/2,7,b,old", {}, 3),
         ("assignment", "x,y/4,1/2,7", {}, 3),
         ("assignment", "worker,job,hours/a,x,1/a,y,/b,x,0/b,y,5", {}, 6),
         ("assignment", "driver,van,cost/a,x,1/b,x,0/b,y,5", {"maximize": "yes"}, 6),

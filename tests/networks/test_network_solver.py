@@ -29,8 +29,9 @@ def used(monkeypatch):
     """The names of the algorithms that gave answers."""
     names = []
     for name in ("by_assignment", "by_max_flow", "by_shortest_paths", "by_min_cost_flow"):
+        algorithm = getattr(dispatch, name)
 
-        def spy(*arguments, name=name, algorithm=getattr(dispatch, name)):
+        def spy(*arguments, name=name, algorithm=algorithm):
             answer = algorithm(*arguments)
             names.extend([name] * (answer is not None))
             return answer
@@ -77,7 +78,8 @@ def test_max_flow_in_loops_with_capacities_as_constraints(spelling, used):
 
 
 @pytest.mark.parametrize("shape", [(40, 40), (30, 50), (50, 30)])
-def test_dense_assignment(shape, used):
+def test_dense_assignment(shape, used, monkeypatch):
+    monkeypatch.setattr("optkit.solvers.graphs.assignment.FEWEST_ARCS", 0)
     agents, tasks = ok.Set("agent", range(shape[0])), ok.Set("task", range(shape[1]))
     m = ok.Model()
     x = m.binary("x", agents, tasks)
@@ -178,6 +180,18 @@ def test_a_network_is_found_in_a_model_file(tmp_path, suffix):
     assert (r.solver, r.objective) == ("network", 3)
 
 
+def test_a_network_is_found_in_a_pulp_model():
+    import pulp
+
+    problem = pulp.LpProblem("roads")
+    direct, up, down = (problem.add_variable(name, 0, 1) for name in ("direct", "up", "down"))
+    problem += 2 * direct + 3 * up - 2 * down
+    for row in (direct + up <= 1, up == down, direct + down >= 1):
+        problem += row
+    r = ok.from_pulp(problem).solve()
+    assert (r.solver, r.objective) == ("network", 1)
+
+
 def test_a_long_solve_runs_apart_and_can_be_stopped(monkeypatch):
     monkeypatch.setattr(lemon, "APART_WITH_TIME_LIMIT", 0)
     m = flow_model(ROADS, {"s": 2, "t": -2})
@@ -195,7 +209,8 @@ x, y = m.var("x", lb=0), m.var("y", lb=0)
 m.add([x <= 4, 2 * y <= 12, 3 * x + 2 * y <= 18])
 m.maximize(3 * x + 5 * y)
 assert m.solve().objective == 36
-print([name for name in sys.modules if any(part in name for part in ("csgraph", "ortools", "pylmcf", "solvers.graphs"))])
+heavy = ("csgraph", "ortools", "pylmcf", "solvers.graphs")
+print([name for name in sys.modules if any(part in name for part in heavy)])
 """
     assert (
         subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.strip() == "[]"

@@ -61,10 +61,12 @@ def draw_network(
         for arc in arcs[tail[arcs] != head[arcs]] if is_small else ():
             _arrow(axes, points, tail[arc], head[arc], ok.shown(amounts[arc]), colour, width[arc])
     if is_small:
-        axes.scatter(*points.T, s=30, color="0.55", zorder=3)
+        axes.scatter(points[:, 0], points[:, 1], s=30, color="0.55", zorder=3)
     for (label, nodes), marker, colour in zip(marks.items(), "os", ("C2", "C1")):
         size = 80 if len(nodes) <= MOST_LABELS else 6
-        axes.scatter(*points[nodes].T, s=size, marker=marker, color=colour, label=label, zorder=4)
+        axes.scatter(
+            points[nodes, 0], points[nodes, 1], s=size, marker=marker, color=colour, label=label, zorder=4
+        )
     frame_map(axes, places, network.nodes)
     if network.places is None:
         axes.set_aspect("auto")

@@ -30,13 +30,20 @@ def read_matrix(
         table.name_columns(names[blanks:])
         table.notes[-1] = f"{table.place} has no names, so its rows and columns are numbered from 1."
         return [str(number) for number in range(1, len(table) + 1)], names, _numbers(table, table.headings)
+    words = [heading for heading in headings if not (table.is_numeric(heading) or table.has_numbers(heading))]
+    if words and table.is_numeric(corner) and not has_blank_corner and cells.key(corner) not in corners:
+        corner, headings = words[0], table.headings
+    headings = [heading for heading in headings if heading not in words]
+    for heading in words:
+        if heading != corner:
+            source.note(f"{table.place}: {heading!r} holds no numbers, so it is not used.")
     rows = table.set("row", corner).labels if _holds_names(table, corner, corners) else None
     for heading in headings:
         if "(column " in heading:
             raise table.error(-1, heading, "each column of a matrix needs a name of its own.")
     if rows is None:
         source.note(f"{table.place}: the first column holds numbers, so the rows are numbered from 1.")
-        rows, headings = [str(number) for number in range(1, len(table) + 1)], table.headings
+        rows, headings = [str(number) for number in range(1, len(table) + 1)], [corner, *headings]
     return list(rows), headings, _numbers(table, headings)
 
 

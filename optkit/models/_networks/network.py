@@ -36,8 +36,10 @@ class Network:
     def of(cls, arcs: ok.Relation, values: Mapping[str, Any], **details: Any) -> Network:
         """A network from whichever of cost, lower, capacity and supply are given."""
         nodes, neutral = arcs.tail.target, {"cost": 1.0, "lower": 0.0, "capacity": np.inf}
-        numbers = (ok.data(values.get(name, default), arcs) for name, default in neutral.items())
-        return cls(nodes, arcs, *numbers, ok.data(values.get("supply", 0.0), nodes), **details)  # type: ignore[call-arg]
+        cost, lower, capacity = (
+            ok.data(values.get(name, default), arcs) for name, default in neutral.items()
+        )
+        return cls(nodes, arcs, cost, lower, capacity, ok.data(values.get("supply", 0.0), nodes), **details)
 
     @property
     def ends(self) -> tuple[np.ndarray, np.ndarray]:

@@ -121,13 +121,13 @@ def _is_matrix(table: ok.Table) -> bool:
     first, *others = table.headings
     if (has_column(table, FROM) and has_column(table, TO)) or not others:
         return False
-    if first.startswith("(column"):
+    if first.startswith("(column") or has_column(table, SUPPLY):
         return True
     if not all(map(table.is_numeric, others)):
         return False
     if cells.is_number(first):  # no header: a list has a few columns, and a matrix as many as it has rows
         return len(table.headings) == len(table) + 1 > 3
-    if has_column(table, SUPPLY) or not table.is_numeric(first):
+    if not table.is_numeric(first):
         return True
     return not set(table.labels(first, "")).isdisjoint(others)
 

@@ -7,7 +7,7 @@ import numpy as np
 from optkit.solvers.graphs.graph import Answer, Network
 from optkit.solvers.graphs.paths import ROUNDING
 
-FEWEST_ARCS = 1000  # below this a flow algorithm is done long before scipy.optimize has loaded
+FEWEST_ARCS = 20_000  # below this a flow algorithm is done long before scipy.optimize has loaded
 SPARSEST = 20  # cells of the matrix for each arc, past which a flow algorithm is the faster
 
 

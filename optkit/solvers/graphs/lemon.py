@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 import pickle
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor, wait
+from subprocess import PIPE, Popen
 
 import numpy as np
 
@@ -55,11 +55,8 @@ def _solve(*arrays: np.ndarray) -> np.ndarray | None:
 
 
 def _solve_apart(arrays: tuple[np.ndarray, ...], options: Options) -> np.ndarray | None:
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with (
-        subprocess.Popen([sys.executable, "-P", "-c", CHILD], **pipes) as child,
-        ThreadPoolExecutor(1) as pool,
-    ):  # type: ignore[call-overload]
+    child = Popen([sys.executable, "-P", "-c", CHILD], stdin=PIPE, stdout=PIPE, stderr=PIPE)
+    with child, ThreadPoolExecutor(1) as pool:
         exchange = pool.submit(child.communicate, pickle.dumps(sys.path) + pickle.dumps(arrays))
         try:
             while not wait([exchange], 0.02).done:

@@ -44,7 +44,11 @@ def max_flow(
     nodes: int, tail: np.ndarray, head: np.ndarray, capacity: np.ndarray, source: int, sink: int
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """A maximum flow and the source's side of a minimum cut, or None if the flow has no limit."""
-    ceiling = min(capacity[tail == source].sum(), capacity[head == sink].sum())
+    ceiling, into_sink = capacity[tail == source].sum(), capacity[head == sink].sum()
+    if into_sink * (1 + 1e-9) < ceiling:
+        # Push-relabel floods the arcs at its start and must take back what is left, so start at the narrow end.
+        turned = max_flow(nodes, head, tail, capacity, sink, source)
+        return turned and (turned[0], ~turned[1])
     if ceiling == np.inf:
         unlimited = np.isinf(capacity)
         near = reachable(nodes, tail[unlimited], head[unlimited], source)
@@ -64,7 +68,7 @@ def max_flow(
         cut = usable[crossing].sum()
         if not cut:
             return np.zeros(len(tail)), near
-        if cut > ceiling / 16:
+        if cut > ceiling / 1000:
             break
         ceiling = cut  # the flow is far below its ceiling, so a finer unit is to be had
     if not np.allclose(flow[crossing] / scale, usable[crossing], rtol=1e-9, atol=1e-8):
