@@ -42,7 +42,7 @@ PROVING = {
     "mip_pscost_minreliable": 1,
     "mip_pool_soft_limit": 100,
 }
-NATIVE: dict[str, dict[str, Any]] = {LEAD: PROVING, "cpsat": {"linearization_level": 2}}
+NATIVE: dict[str, dict[str, Any]] = {LEAD: PROVING, "scip": {}, "cpsat": {"linearization_level": 2}}
 
 
 def race_mip(problem: Problem, options: Options) -> Solution:
@@ -68,6 +68,8 @@ def _nothing() -> None:
 
 
 class Team:
+    """One race. HiGHS leads, and a solve that it finishes within its head start is its alone."""
+
     def __init__(self, problem: Problem, options: Options) -> None:
         self.problem, self.options = problem, options
         self.race, self.board = Race(options), Board(problem, options)
@@ -93,7 +95,7 @@ class Team:
 
     def _is_time(self) -> bool:
         if self.problem.A.nnz > SMALL_NONZEROS:
-            return self.race.seconds > HEAD_START
+            return self.race.seconds > HEAD_START + self.problem.A.nnz / 1e6  # about what presolve takes
         worked, reported = self._lead_clock
         return worked + time.monotonic() - reported > SMALL_HEAD_START or self.race.seconds > self._patience
 
@@ -214,7 +216,7 @@ class Team:
         if not solver.installed or (options.limit_reached and name != LEAD):
             return Solution("no_solution")
         self.used[name] = None
-        own = replace(options, report=report, offer=offer, start=start, native=NATIVE.get(name, {}))
+        own = replace(options, report=report, offer=offer, start=start, native=NATIVE[name])
         try:
             solution = solve_checked(solver, problem, own)
         except UnsupportedError as refusal:
@@ -244,11 +246,10 @@ class Team:
             answer = replace(answer, status="optimal", limit=None)
         if len(self.used) == 1:
             return answer
-        credit = f"The solution is from {best.finder}" + (
-            f", the bound from {board.prover}" if board.prover else ""
-        )
-        solver = next(name for name in (board.prover, best.finder, LEAD) if name in NATIVE or name == "scip")
-        return replace(answer, solver=solver, message=f"Ran {', '.join(self.used)}. {credit}.")
+        proof = f", the bound from {board.prover}" if board.prover else ""
+        message = f"Ran {', '.join(self.used)}. The solution is from {best.finder}{proof}."
+        solver = next(name for name in (board.prover, best.finder, LEAD) if name in NATIVE)
+        return replace(answer, solver=solver, message=message)
 
     def _stopped(self, final: Solution) -> Solution:
         limit = self.options.limit_reached or final.limit
