@@ -17,6 +17,7 @@ MOST_DAYS = 3660
 FIRST_DAY = ok.Setting("first_day", str, "Monday", "The weekday of the first day, where days are numbered")
 DASH = r"\s*(?:-|\u2013|\u2014|\.\.|\bto\b)\s*"
 NUMBERED = re.compile(r"(?i)(?:day|d)?\s*(\d{1,5})")
+SERIAL = re.compile(r"[3-6]\d{4}")  # a date that a spreadsheet saved as its number
 CLOCK = re.compile(r"(\d{1,2})(?:[:.h]?(\d\d))?(?::00)?\s*(?:h|([ap])\.?m?\.?)?")
 GROUPS = {"weekdays": range(5), "weekends": (5, 6), "weekend": (5, 6)}
 GROUPS |= dict.fromkeys(("all", "daily", "every day"), range(7))
@@ -29,7 +30,7 @@ class Calendar:
     days: ok.Set
     first_weekday: int  # 0 is Monday
     first_date: date | None = None
-    day_first: bool = False  # whether 3/4 is the third of April
+    day_first: bool | None = None  # whether 3/4 is the third of April, if that is known
 
     @classmethod
     def numbered(cls, first: int, count: int, first_weekday: int = 0) -> Calendar:
@@ -77,10 +78,15 @@ class Calendar:
     def _named(self, text: str) -> list[int]:
         if (number := weekday(text)) is not None or text.casefold() in GROUPS:
             return np.flatnonzero(np.isin(self.weekday, GROUPS.get(text.casefold(), number))).tolist()  # type: ignore[arg-type]
-        if match := NUMBERED.fullmatch(text):
-            return [self.days.index[int(match[1])]] if int(match[1]) in self.days else []
-        if self.first_date and (found := parse_date(text, self.day_first, self.first_date)):
-            return [day for day in [(found - self.first_date).days] if 0 <= day < len(self.days)]
+        if self.first_date:
+            orders = (False, True) if self.day_first is None else (self.day_first,)
+            dates = filter(None, (parse_date(text, order, self.first_date) for order in orders))
+            found = [day for day in {(d - self.first_date).days for d in dates} if 0 <= day < len(self.days)]
+            if len(found) > 1:
+                raise ValueError("could be day/month or month/day. Write it like 2027-03-01")
+            return found
+        if (match := NUMBERED.fullmatch(text)) and int(match[1]) in self.days:
+            return [self.days.index[int(match[1])]]
         return [day for day, label in enumerate(self.days) if str(label).casefold() == text.casefold()]
 
 
@@ -95,6 +101,8 @@ def parse_date(text: str, day_first: bool, near: date) -> date | None:
     """A date with its day and month. One without a year is taken to be close to `near`."""
     from dateutil.parser import parse
 
+    if SERIAL.fullmatch(text):
+        return date(1899, 12, 30) + timedelta(int(text))
     words = re.findall(r"[^\W\d]+", text)
     if len(text) > 40 or not (words or re.fullmatch(r"\d{8}|\d+([-/.])\d+(\1\d*)?", text)):
         return None
@@ -124,7 +132,7 @@ def read_calendar(texts: Sequence[str], where: Sequence[str], first_day: str) ->
     if first is None:
         raise ok.InputError(f"first_day is {first_day!r}. {ok.suggestion(first_day, WEEKDAYS)}")
     distinct = list(dict.fromkeys(texts))
-    if all(map(NUMBERED.fullmatch, distinct)):
+    if all(map(NUMBERED.fullmatch, distinct)) and not all(map(SERIAL.fullmatch, distinct)):
         numbers = np.array([int(re.sub(r"\D", "", text)) for text in texts])
         count = _span(numbers, texts, where)
         return Calendar.numbered(int(numbers.min()), count, first), numbers - numbers.min()
@@ -174,7 +182,8 @@ def _dates(texts: Sequence[str], where: Sequence[str]) -> tuple[Calendar, np.nda
     ordinals, day_first = min(readings, key=lambda reading: np.ptp(reading[0]))
     start = date.fromordinal(ordinals.min())
     labels = [(start + timedelta(n)).isoformat() for n in range(_span(ordinals, texts, where))]
-    return Calendar(ok.Set("day", labels), start.weekday(), start, day_first), ordinals - ordinals.min()
+    order = None if np.ptp(readings[0][0]) == np.ptp(readings[1][0]) else day_first
+    return Calendar(ok.Set("day", labels), start.weekday(), start, order), ordinals - ordinals.min()
 
 
 def _span(numbers: np.ndarray, texts: Sequence[str], where: Sequence[str]) -> int:

@@ -19,7 +19,7 @@ def read(source: ok.Source) -> Roster:
 
     for path in source.paths:
         text = read_text(path) if suffix_of(path) in (".txt", ".dat", "") else ""
-        if re.search(r"(?im)^[ \t]*SECTION_", text):
+        if re.search(r"(?i)(^|[\r\n])[ \t]*SECTION_", text):
             if len(source.paths) > 1 or source.given:
                 raise ok.InputError(f"{path} is a whole roster, so it takes no other file and no setting.")
             return curtois.parse(text, path)

@@ -199,6 +199,18 @@ def test_a_weekly_cover_repeats_from_the_start_date(tables):
     assert np.flatnonzero(month.need[:, 1]).tolist() == [3, 4, 10, 11, 17, 18, 24, 25]
 
 
+def test_dates_in_either_order_are_read_where_only_one_fits(tables):
+    for written in ("4/3/2027", "03/04/2027", "46450"):
+        changes = {"requests": f"person,day,wish\nA,{written},off\n"}
+        assert tables({"days": 28, "start": "2027-03-03"}, **changes).requests[0].day == 1
+    with pytest.raises(ok.InputError, match="day/month or month/day"):
+        tables({"days": 60, "start": "2027-03-03"}, requests="person,day,wish\nA,4/3/2027,off\n")
+
+
+def test_an_optional_table_may_be_empty(tables):
+    assert tables(requests="person,day,wish\n").requests == []
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [

@@ -72,7 +72,7 @@ def read_tables(source: ok.Source) -> Roster:
 
     day_off = np.zeros((len(people), days), bool)
     for table, column in ((staff, "days off"), (source.optional(DAYS_OFF), "days")):
-        if table is not None and column in table:
+        if table and column in table:
             for row, (person, off) in enumerate(
                 zip(table.positions("person", people), calendar.selections(table, column, ""))
             ):
@@ -217,7 +217,7 @@ def _contracts(staff: ok.Table, days: int) -> list[Contract]:
 
 
 def _requests(table: ok.Table | None, people: ok.Set, calendar: Calendar, shifts: ok.Set) -> list[Request]:
-    if table is None:
+    if not table:
         return []
     requests, weights = [], _amounts(table, "weight", 1).tolist()
     who, days = table.positions("person", people).tolist(), calendar.selections(table, "days")
