@@ -79,11 +79,17 @@ def _again(file: Published) -> tuple[float, float]:
 
 
 def _compare_tiny() -> None:
-    peer, own = (measure(prepare, repeats=TINY_REPEATS) for prepare in (_tiny_highspy, _tiny_optkit))
-    assert np.isclose(peer.value, own.value)
+    own = measure(_tiny_optkit, repeats=TINY_REPEATS)
     print_row(["ten variables, five rows", "highspy ms", "optkit ms", "ratio"], header=True)
-    ratio = f"{own.seconds / peer.seconds:.2f}x the time"
-    print_row(["built, solved and (optkit) checked", 1e3 * peer.seconds, 1e3 * own.seconds, ratio])
+    for name, prepare in (
+        ("highspy given arrays", _tiny_arrays),
+        ("highspy's expressions", _tiny_expressions),
+    ):
+        peer = measure(prepare, repeats=TINY_REPEATS)
+        assert np.isclose(peer.value, own.value)
+        print_row(
+            [name, 1e3 * peer.seconds, 1e3 * own.seconds, f"{own.seconds / peer.seconds:.2f}x the time"]
+        )
     print()
 
 
@@ -92,7 +98,7 @@ def _tiny_data() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return random.uniform(1, 5, 10), random.uniform(0, 3, (5, 10)), random.uniform(5, 10, 5)
 
 
-def _tiny_highspy() -> Callable[[], float]:
+def _tiny_arrays() -> Callable[[], float]:
     import highspy
 
     cost, amount, need = _tiny_data()
@@ -105,6 +111,22 @@ def _tiny_highspy() -> Callable[[], float]:
         highs.addRows(5, need, np.full(5, np.inf), 50, *entries)
         highs.run()
         return cost @ highs.getSolution().col_value
+
+    return work
+
+
+def _tiny_expressions() -> Callable[[], float]:
+    import highspy
+
+    cost, amount, need = _tiny_data()
+
+    def work() -> float:
+        highs = highspy.Highs()
+        highs.silent()
+        buy = highs.addVariables(10)
+        highs.addConstrs(amount @ buy >= need)
+        highs.minimize(cost @ buy)
+        return cost @ highs.vals(buy)
 
     return work
 
