@@ -125,7 +125,7 @@ def _tiny_expressions() -> Callable[[], float]:
         highs.silent()
         buy = highs.addVariables(10)
         highs.addConstrs(amount @ buy >= need)
-        highs.minimize(cost @ buy)
+        highs.minimize((cost * buy).sum())
         return cost @ highs.vals(buy)
 
     return work

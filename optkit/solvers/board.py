@@ -9,8 +9,10 @@ import numpy as np
 
 from optkit.core.checker import TOLERANCE, primal_fault
 from optkit.core.problem import Problem
-from optkit.core.solution import Solution, relative_gap
+from optkit.core.solution import Solution
 from optkit.solvers.contract import Options
+
+ROUNDING = 1e-12  # objectives this close are the same
 
 
 class Incumbent(NamedTuple):
@@ -28,6 +30,8 @@ class Board:
         self.best: Incumbent | None = None
         self._bounds: dict[str, float] = {}  # by who proved each, for the objective as minimized
         self._lock = Lock()
+        # An objective in tiny units must not pass for having no gap.
+        self._unit = min(1.0, float(np.abs(problem.cost).max(initial=0))) or 1.0
 
     def post(self, finder: str, x: np.ndarray) -> bool:
         """Keep x if it is feasible and the best so far, and say whether it was."""
@@ -44,9 +48,13 @@ class Board:
             self.options.report(objective, None, x)
         return True
 
-    def is_better(self, objective: float) -> bool:
+    def is_better(self, objective: float, margin: float = ROUNDING) -> bool:
         best = self.best
-        return best is None or self.problem.sign * (best.objective - objective) > 1e-9 * (1 + abs(objective))
+        return best is None or self._excess(best.objective, objective) > margin
+
+    def _excess(self, objective: float, other: float) -> float:
+        """How much worse an objective is than another, relative to its size."""
+        return self.problem.sign * (objective - other) / max(abs(objective), self._unit)
 
     def post_bound(self, prover: str, bound: float | None) -> None:
         if bound is not None and self._bounds.get(prover, -math.inf) < self.problem.sign * bound < math.inf:
@@ -82,13 +90,12 @@ class Board:
 
     @property
     def gap(self) -> float:
-        best = self.best
-        gap = relative_gap(None if best is None else best.objective, self.bound)
-        return math.inf if gap is None else gap
+        best, bound = self.best, self.bound
+        return math.inf if best is None or bound is None else self._excess(best.objective, bound)
 
     @property
     def is_closed(self) -> bool:
-        return self.gap <= max(self.options.gap, 1e-9)
+        return self.gap <= max(self.options.gap, ROUNDING)
 
     def solution(self, limit: str | None) -> Solution:
         """What the board proves, where `limit` is what ended the work."""

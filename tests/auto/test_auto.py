@@ -84,6 +84,14 @@ def test_the_board_takes_neither_a_broken_solution_nor_a_beaten_bound():
     assert board.refutes(Solution("infeasible")) and board.refutes(Solution("optimal", bound=50))
 
 
+def test_an_objective_in_tiny_units_does_not_close_the_gap():
+    problem = knapsacks(0)[0].compile().problem
+    board = Board(replace(problem, cost=problem.cost * 1e-9, offset=0), Options())
+    board.post("a", np.zeros(14))
+    board.post_bound("b", 2e-8)
+    assert not board.is_closed and board.post("a", np.eye(14)[0])
+
+
 def crash(real, problem, options):
     raise MemoryError
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from optkit.core.checker import primal_fault, reduced_costs
+from optkit.core.checker import TOLERANCE, primal_fault, reduced_costs
 from optkit.solvers.backends import highs
-from optkit.solvers.board import Board
+from optkit.solvers.board import Board, Incumbent
 from optkit.solvers.contract import Options
 from optkit.solvers.search.neighbourhoods import NEARLY_WHOLE, Choose, Neighbourhoods
 from optkit.solvers.search.parts import elastic, restricted
@@ -71,7 +71,8 @@ class Search:
         self.first_share = min(FIRST_INTEGERS / max(self.problem.integers, 1), 0.3)
         choices = around.by_sets() | around.by_matrix()
         self.ways = {name: Way(choose, self.first_share) for name, choose in choices.items()}
-        self.current: np.ndarray | None = None  # as good as the incumbent, but it may have drifted from it
+        self._origin: Incumbent | None = None
+        self.current = np.zeros(0)  # as good as the incumbent `_origin`, but it may have drifted from it
         self.seconds = self.fruitless_seconds = 0.0
         self._relaxation_seconds = self._usual_gain = 0.0
         self._repair: Search | None = None
@@ -100,11 +101,8 @@ class Search:
     def improve(self) -> bool:
         problem, best, started = self.problem, self.board.best, time.monotonic()
         assert best is not None
-        if (
-            self.current is None
-            or problem.sign * (problem.objective_at(self.current) - best.objective) > 1e-9
-        ):
-            self.current = best.x
+        if best is not self._origin:
+            self._origin, self.current = best, best.x
         ways = list(self.ways.values())
         promise = np.array([way.promise for way in ways]) ** 2
         way = ways[self.random.choice(len(ways), p=promise / promise.sum())]
@@ -118,8 +116,10 @@ class Search:
         if solution.x is not None:
             x[free] = solution.x
             x[problem.integer] = np.round(x[problem.integer])
-            won = self.board.post(NAME, x)
-            if abs(problem.objective_at(x) - best.objective) < 1e-9 and not primal_fault(problem, x):
+            won = self._post(x)
+            if problem.sign * (problem.objective_at(x) - best.objective) < 1e-9 and not primal_fault(
+                problem, x
+            ):
                 self.current = x
         way.record(
             self._worth(abs(problem.objective_at(x) - best.objective)) if won else 0,
@@ -128,6 +128,11 @@ class Search:
             allowance,
         )
         return won
+
+    def _post(self, x: np.ndarray) -> bool:
+        # A smaller gain is likely to come from leaning on a row's tolerance.
+        margin = min(self.board.options.gap, TOLERANCE)
+        return self.board.is_better(self.problem.objective_at(x), margin) and self.board.post(NAME, x)
 
     def _worth(self, gain: float) -> float:
         """A gain beside the recent ones, so that many crumbs do not pass for progress."""
@@ -150,7 +155,7 @@ class Search:
         lower = np.maximum(problem.lower, np.where(problem.integer, np.floor(point + NEARLY_WHOLE), -np.inf))
         upper = np.minimum(problem.upper, np.where(problem.integer, np.ceil(point - NEARLY_WHOLE), np.inf))
         rounded = highs.solve(replace(problem, lower=lower, upper=upper), self._brief(self._allowance)).x
-        return rounded is not None and self.board.post(NAME, rounded)
+        return rounded is not None and self._post(rounded)
 
     def find_first(self) -> bool:
         """Search for the least violation of the rows, until there is none."""
