@@ -26,10 +26,8 @@ OWN = (
 
 def _model(name: str, data: Dataset, penalty: float) -> ok.Model:
     m = ok.Model(name)
-    w, log_odds = data.linear(m)
-    m.minimize(
-        ok.logistic(-data.signs * log_odds).mean() + (penalty and penalty * size(data, w, data.l1_ratio))
-    )
+    w, log_odds = data.linear(m, penalised=penalty > 0)
+    m.minimize(ok.logistic(-data.signs * log_odds).mean() + penalty * size(data, w, data.l1_ratio))
     return m
 
 

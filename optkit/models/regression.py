@@ -17,7 +17,7 @@ QUANTILE = ok.Setting(
 
 def _minimizing(name: str, data: Dataset, loss: Callable[[Any], Any]) -> ok.Model:
     m = ok.Model(name)
-    m.minimize(loss(data.response - data.linear(m)[1]))
+    m.minimize(loss(data.response - data.linear(m, penalised=False)[1]))
     return m
 
 

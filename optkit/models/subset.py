@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 import numpy as np
 import scipy.sparse as sp
 
@@ -21,7 +19,7 @@ OWN = (
 
 
 class Reduced:
-    """The same least squares in a few rows: for scaled coefficients v, the squared error is |R v - z|^2 in units of `total`."""
+    """The same fit in a few rows: for scaled coefficients v, the squared error is total * |R v - z|^2."""
 
     def __init__(self, data: Dataset) -> None:
         both = np.column_stack(

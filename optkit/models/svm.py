@@ -156,7 +156,7 @@ def view(data: Dataset, result: ok.Result) -> ok.View:
     support = np.flatnonzero(margin <= 1 + 1e-5)
     support = support[np.argsort(-margin[support].round(5), kind="stable")]
     lines = [
-        f"The margin is {width} wide{' on standardised data' * data.scale}, with {count} support vectors on it or past it.",
+        f"The margin is {width} wide{' on standardised data' * data.scale}, with {count} support vectors.",
         f"Where the fit is above 0, {data.target} is {ok.shown(data.classes[1])}.",
     ]
     columns = {

@@ -12,6 +12,7 @@ import scipy.sparse as sp
 import optkit as ok
 
 FAR_FROM_ZERO = 100  # a column's mean, in standard deviations, past which sums of its products lose digits
+MOST_FOR_RANK = 4000  # columns that are still tested for collinearity
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +130,8 @@ class Dataset:
         if len(found) != 2:
             shown = ", ".join(map(ok.shown, found[:5]))
             raise ok.InputError(
-                f"{self.target} must have two classes, but it has {len(found)}: {shown}. Choose another with --set target=COLUMN."
+                f"{self.target} must have two classes, but it has {len(found)}: {shown}. "
+                "Choose another with --set target=COLUMN."
             )
         return found
 
@@ -154,19 +156,29 @@ class Dataset:
             m.add(ok.between(least, ok.data(weights, self.features) @ w, most), f"rule {name}")
         return w, m.var("intercept") if self.intercept else 0
 
-    def linear(self, m: ok.Model) -> tuple[Any, Any]:
+    def linear(self, m: ok.Model, penalised: bool = True) -> tuple[Any, Any]:
         """Declare the coefficients. Gives them, and each point's fitted value."""
         (w, b), (mean, spread), X = self.coefficients(m), self.moments, self.matrix
         if self.intercept and not sp.issparse(X) and (np.abs(mean) > FAR_FROM_ZERO * spread).any():
             X, level = np.where(spread > 0, X - mean, 0), m.var("fit at the means")
             m.add(level == b + ok.data(mean, self.features) @ w, "intercept")
-            if not self.rules:  # a constant column says nothing that the intercept does not
-                constant = self.features.where(spread == 0)
-                m.fix(
-                    w[constant], ok.data(np.clip(0 * mean, self.lower, self.upper), self.features)[constant]
-                )
-            b = level
+            b, mean = level, 0 * mean
+        if not (penalised or self.is_restricted) and X.shape[1] <= MOST_FOR_RANK:
+            # With nothing to hold them, the coefficients of collinear columns would fit the rounding errors.
+            m.fix(w[self.features.where(_redundant(X, mean * self.intercept))], 0)
         return w, ok.data(X, self.points, self.features) @ w + b
+
+
+def _redundant(X: Any, mean: np.ndarray) -> np.ndarray:
+    """Which columns add nothing to the others, once their means are taken off."""
+    from scipy.linalg import lapack
+
+    gram = X.T @ X
+    gram = gram.toarray() if sp.issparse(gram) else gram
+    lengths = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
+    centred = (gram - X.shape[0] * np.outer(mean, mean)) / np.outer(lengths, lengths)
+    _, order, rank, _ = lapack.dpstrf(centred, tol=1e-13)
+    return np.isin(np.arange(len(mean)), order[rank:] - 1)
 
 
 def decision(data: Dataset, result: ok.Result, rows: Any) -> np.ndarray:

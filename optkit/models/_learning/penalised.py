@@ -31,7 +31,9 @@ L1_RATIO = ok.Setting(
 def size(data: Dataset, w: Any, ratio: float) -> Any:
     """Of coefficients, or of their values."""
     scaled = data.unit * w
-    return (ratio and ratio * abs(scaled).sum()) + (ratio < 1 and (1 - ratio) / 2 * (scaled**2).sum())
+    return (ratio * abs(scaled).sum() if ratio > 0 else 0) + (
+        (1 - ratio) / 2 * (scaled**2).sum() if ratio < 1 else 0
+    )
 
 
 def penalised(ratio: float | None, data: Dataset) -> ok.Model:
@@ -113,7 +115,9 @@ def penalised_family(name: str, summary: str, ratio: float | None) -> ok.Family[
 
     def view(data: Dataset, result: ok.Result) -> ok.View:
         _, multiplier, total, count = map(ok.shown, scores(data, result).values())
-        line = f"A penalty of {multiplier} matches a budget of {total}, and keeps {count} of {len(data.features):,} coefficients."
+        line = (
+            f"A penalty of {multiplier} matches a budget of {total}. Coefficients that are not zero: {count}."
+        )
         return fit_view(learner, data, result, [line])
 
     return ok.Family(

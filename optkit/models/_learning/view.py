@@ -47,7 +47,7 @@ def fit_view(
             ]
         )
         names = list(map(ok.shown, data.classes))
-        quality = f"It classifies {counts.trace() / counts.sum():.2%} of the {len(guess):,} points that it was fitted to rightly."
+        quality = f"On its {len(guess):,} points, the accuracy is {counts.trace() / counts.sum():.2%}."
         shown.append(
             ok.Listing(
                 "Confusion matrix",

@@ -1,0 +1,69 @@
+"""The command line from a cold start, and result accessors at one and ten times the usual size."""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+
+import numpy as np
+
+import optkit as ok
+from benchmarks.harness import print_row
+from optkit.catalog.registry import built_in_names
+from optkit.report import records, results, saving, terminal
+
+
+def seconds(work, repeats=1):
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return min(times)
+
+
+def commands(families):
+    def run(*words):
+        return lambda: subprocess.run([sys.executable, *words], check=True, capture_output=True)
+
+    floor = seconds(run("-c", "import highspy, scipy.sparse"), 7)
+    print_row(["command", "seconds", "x importing highspy and scipy.sparse"], header=True)
+    usual = ["--help", "list", "solvers", "solve diet", "explain diet"]
+    for words in usual + [f"solve {name}" for name in built_in_names() if families and name != "diet"]:
+        taken = seconds(run("-m", "optkit", *words.split()), 7 if words in usual else 1)
+        print_row([f"optkit {words}", taken, taken / floor])
+
+
+def accessors(side, folder):
+    """Seconds for each way to read a solved model with side x 1,000 variables."""
+    rows, columns = ok.Set("row", [f"r{k}" for k in range(side)]), ok.Set("column", range(1000))
+    values = ok.data(np.random.default_rng(0).random((side, 1000)), rows, columns)
+    result = ok.Result.of_values("model", {"x": values}, ok.Solution("feasible", objective=0.0))
+    x, view = result.model["x"], results.plain_view(result)
+    ways = {
+        "r[x].to_numpy()": lambda: result[x].to_numpy(),
+        "r[x].to_pandas()": lambda: result[x].to_pandas(),
+        "r[x].to_dict()": lambda: result[x].to_dict(),
+        "r.to_pandas()": result.to_pandas,
+        "r[x[i, j]] for every cell": lambda: [result[x[i, j]] for i in rows for j in columns],
+        "terminal": lambda: terminal.as_text(results.plain_view(result)),
+        **{
+            f"--out {suffix}": lambda s=suffix: saving.save(
+                f"{folder}/a{s}", view, lambda: records.result_record(result)
+            )
+            for suffix in (".json", ".csv", ".xlsx", ".html")
+        },
+    }
+    return {name: seconds(way) for name, way in ways.items()}
+
+
+def main(arguments):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--families", action="store_true", help="also time each family's default instance")
+    commands(parser.parse_args(arguments).families)
+    with tempfile.TemporaryDirectory() as folder:
+        _, small, large = (accessors(side, folder) for side in (1, 100, 1000))
+    print_row(["reading a result", "100,000 values, s", "1,000,000 values, s"], header=True)
+    for name in small:
+        print_row([name, small[name], large[name]])
