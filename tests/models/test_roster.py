@@ -144,12 +144,13 @@ def test_the_search_alone_brackets_the_optimum(seed):
     assert scored.total == search.objective
 
 
-def test_a_diagram_that_is_cut_down_gives_legal_lines_and_no_bound(monkeypatch):
+def test_a_diagram_that_is_cut_down_gives_legal_lines(monkeypatch):
     monkeypatch.setattr(pricing, "MOST_ARCS", 0)
     ward = ROSTER.load("ward")
     result = ROSTER.build(ward).solve(gap=1)
     assert not score(ward, grid_of(result)).broken
-    assert not result.bound
+    cost = np.where(ward.allowed, ward.penalty, np.inf)
+    assert pricing.Pricing(ward).cheapest(np.arange(len(cost)), cost).bound.min() == -np.inf
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def kinds_of(roster: Roster, counted: np.ndarray) -> Kinds:
 
 
 def build_diagram(roster: Roster, kinds: Kinds, contract: Contract, limits: Limits, widest: int) -> Diagram:
-    """The graph of a contract and some limits on shifts, with at most `widest` nodes a day."""
+    """The graph of a contract and some limits on shifts, with at most `widest` nodes a day on average."""
     tables, is_complete = _grow(roster, kinds, contract, limits, widest)
     # Working back from the last day, drop the dead ends and merge the nodes that have the same future.
     numbers, count = np.array([DONE, DEAD], np.int32), 2
@@ -70,7 +70,7 @@ def _grow(
     last, must, may, minutes, weekends, *rooms = np.array([start]).T
     shape = resting + 1, days + 1, days + 1, int(top) + 1, days + 1, *(most + 1 for _, most in limits)
     uses = [np.arange(len(is_work))[:, None] == kinds.of_choice[shift] for shift, _ in limits]
-    tables, is_complete = [], True
+    tables, is_complete, spare_nodes = [], True, widest * days
     for day in range(days):
         left, goes_on = days - day - 1, is_work == (last != resting)
         to_come = len(set(roster.weekend[day + 1 :].tolist()) - {-1})
@@ -94,6 +94,7 @@ def _grow(
             *(np.minimum(room[legal], left) for room in rooms),
         )
         keys, target = np.unique(np.ravel_multi_index(state, shape) * (left > 0), return_inverse=True)
+        widest = spare_nodes // (left + 1)
         if len(keys) > widest:
             # Keep the states that use up the contract most evenly.
             so_far, spare = np.unravel_index(keys, shape)[3:5]
@@ -103,6 +104,7 @@ def _grow(
             renumbered = np.full(len(keys), -1)
             renumbered[kept] = np.arange(widest)
             keys, target, is_complete = keys[kept], renumbered[target], False
+        spare_nodes -= len(keys)
         tables.append(np.full(legal.shape, -1, np.int32))
         tables[-1][legal] = target
         last, must, may, minutes, weekends, *rooms = np.unravel_index(keys, shape)

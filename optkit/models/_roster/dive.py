@@ -116,11 +116,12 @@ class Part:
                 return
             # One person a step does best, but the dive must end in time.
             left = max(until - started, 1e-9)
-            count = max(1, len(split) // 12, int(min(took / left / 2, 0.3) * len(split)))
+            count = max(1, len(split) // 12, int(min(took / left / 2, 0.2) * len(split)))
             fixed = split[np.argsort(0.03 * rng.random(len(split)) - sureness[split])[:count]]
             self.allowed[fixed] = np.eye(self.allowed.shape[2], dtype=bool)[lines[fixed]]
             master.restrict(self.allowed)
-            step_ends = started + min(3 * count / len(split), 0.5) * left
+            # The last steps decide the most, so the first may not use up the time.
+            step_ends = started + 0.7 * left * count / len(split)
             self.generate(0.5, step_ends, cutoff, enough=self.objective + 0.5 * self.unit)
             took = time.monotonic() - started
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from optkit.algebra.compiled import Compiled
 
 USUAL_SECONDS = 60
+QUICK_LP_COLUMNS = 20_000
 
 
 def generate(roster: Roster, options: ok.Options) -> ok.Result:
@@ -64,6 +65,11 @@ def _solve(roster: Roster, compiled: Compiled, problem: ok.Problem, options: ok.
     search = Search(
         roster, options, lambda objective, bound, grid: options.report(objective, bound, point(grid)), prove
     )
+    if not pricing.is_complete.all() and problem.columns <= QUICK_LP_COLUMNS:
+        # Diagrams that leave lines out give no bound, so the MIP's weaker one stands in.
+        quick = options.aside(deadline=time.monotonic() + options.time_limit / 5)
+        relaxed = solve(problem.relaxed(), "auto", quick)
+        search.offer(grid, relaxed.bound or 0.0)
     search.run(pricing, grid)
     best = ok.Solution("optimal", point(search.grid), search.objective, min(search.bound, search.objective))
     if search.is_proved:

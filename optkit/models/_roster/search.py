@@ -22,7 +22,7 @@ Prover = Callable[[np.ndarray, float], tuple[np.ndarray | None, float]]
 Report = Callable[[float, float, np.ndarray], None]
 
 FOUND, IMPOSSIBLE, UNKNOWN = range(3)
-ROOT_SHARE, DIVE_SHARE = 0.45, 0.85  # of the time that is left when each begins
+ROOT_SHARE, DIVE_SHARE = 0.35, 0.85  # of the time that is left when each begins
 WAYS = {
     "people": 1.0,
     "days": 0.0,
@@ -60,13 +60,13 @@ class Search:
             with ThreadPoolExecutor(len(workers)) as pool:
                 list(pool.map(partial(self._improve, until=time.monotonic() + seconds), workers, seeds))
             if is_small and not self.options.limit_reached:
-                self._offer(*self.prove(self.grid, min(4 + seconds / 2, self.options.time_limit / 3)))
+                self.offer(*self.prove(self.grid, min(4 + seconds / 2, self.options.time_limit / 3)))
             seconds *= 10
 
     def _deadline(self, share: float) -> float:
         return time.monotonic() + share * self.options.time_limit
 
-    def _offer(self, grid: np.ndarray | None, bound: float = 0.0) -> None:
+    def offer(self, grid: np.ndarray | None, bound: float = 0.0) -> None:
         """Keep a legal grid if it is no worse than the best, and a bound if it is higher."""
         objective = math.inf if grid is None else float(self._cost(grid))
         with self.lock:
@@ -89,7 +89,7 @@ class Search:
     def _respond(self, pricing: Pricing, grid: np.ndarray, until: float) -> None:
         """Give a few people at a time the lines that suit everyone else's best, while that helps much."""
         roster, before, grid = self.roster, math.inf, grid.copy()
-        self._offer(grid.copy())
+        self.offer(grid.copy())
         while (now := self._cost(grid)) < 0.97 * before and time.monotonic() < until:
             before = now
             for people in np.array_split(self.everyone, min(len(grid), 40)):
@@ -101,7 +101,7 @@ class Search:
                 priced = pricing.cheapest(people, np.where(roster.allowed[people], cost, np.inf))
                 better = priced.cost < line_costs(cost, grid[people])
                 grid[people[better]] = priced.lines[better]
-                self._offer(grid.copy())
+                self.offer(grid.copy())
 
     def _root(self, pricing: Pricing, rng: np.random.Generator) -> None:
         """Bound the whole roster, and dive."""
@@ -112,14 +112,15 @@ class Search:
         if pricing.size.sum() * len(pricing.next) > MOST_ROOT_ARCS:
             return
         with suppress(Unsolved):
-            whole.generate(0.1, until)
+            whole.generate(0.1, self._deadline(ROOT_SHARE / 3))
+            whole.generate(max(0.1, 0.005 * whole.objective / whole.unit), until)
             whole.generate(0.1, min(until, self._deadline(0.03)), width=60)
-        self._offer(None, whole.bound)
+        self.offer(None, whole.bound)
         whole.pricing, prices = pricing.rough(), whole.center
         self._respond(whole.pricing, whole.rounded(), self._deadline(0.03))  # in case the dive is cut short
         with suppress(Unsolved):
             whole.dive(rng, math.inf, self._deadline(DIVE_SHARE))
-        self._offer(whole.rounded())
+        self.offer(whole.rounded())
         whole.center = prices
 
     def _improve(self, pricing: Pricing, rng: np.random.Generator, until: float) -> None:
@@ -152,7 +153,7 @@ class Search:
             for base in (grid, self.grid):
                 candidate = base.copy()
                 candidate[people] = part.rounded()
-                self._offer(candidate)
+                self.offer(candidate)
         return 0.8 if time.monotonic() > started + PART_SECONDS else 1.0 if self.objective < cutoff else 0.97
 
 
