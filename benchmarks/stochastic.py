@@ -128,7 +128,7 @@ def optima(folder: Path, only: str, time_limit: float) -> None:
             result.has_solution
             and (result.bound or -math.inf) - slack <= published <= result.objective + slack
         )
-        verdict = "DIFFERS" if not inside else "matched" if result.status == "optimal" else "bracketed"
+        verdict = "differs" if not inside else "matched" if result.status == "optimal" else "bracketed"
         print_row(
             [
                 row["file"],

@@ -34,7 +34,10 @@ class _Builder:
         self.ancestors = [np.zeros((1, 1), np.int32)]
         for period, level in zip(staged.periods[1:], tree[1:]):
             name = "scenario" if level is tree[-1] else f"node in {period}"
-            self.sets.append((Scenarios(name, level.labels, level.weight / level.weight.sum()),))
+            parent = (self.sets[-1][0], level.parent) if self.sets[-1] else None
+            self.sets.append(
+                (Scenarios(name, level.labels, level.weight / level.weight.sum(), parent=parent),)
+            )
             itself = np.arange(len(level.parent), dtype=np.int32)
             self.ancestors.append(np.vstack([self.ancestors[-1][:, level.parent], itself]))
         counts = np.array([len(level.parent) for level in tree])[staged.column_stage]

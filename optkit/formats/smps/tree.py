@@ -79,7 +79,8 @@ def _every_outcome(sources: list[Source]) -> tuple[np.ndarray, dict[Entry, np.nd
     for source in sources:
         assert source.probability is not None
         probability = np.outer(probability, source.probability).ravel()
-    values, run = {}, len(probability)
+    values: dict[Entry, np.ndarray] = {}
+    run = len(probability)
     for source in sources:
         assert source.values is not None
         repeats, run = len(probability) // run, run // len(source.values)

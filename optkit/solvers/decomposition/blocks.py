@@ -67,8 +67,10 @@ class Blocks:
             sp.csc_array(
                 (self.W.data[entries], self.W.indices[entries] - rows.start, starts - starts[0]), shape
             ),
-            *(side[columns] for side in (self.lower, self.upper)),
-            *(side[rows] for side in (self.row_lower, self.row_upper)),
+            self.lower[columns],
+            self.upper[columns],
+            self.row_lower[rows],
+            self.row_upper[rows],
             self.column_starts[start : stop + 1] - columns.start,
             self.row_starts[start : stop + 1] - rows.start,
         )

@@ -46,8 +46,11 @@ def split(stages: Stages, workers: int) -> Split:
     first = Problem(
         problem.cost[first_columns] / unit,
         first_matrix[first_rows].tocsc(),
-        *(side[first_rows] for side in (problem.row_lower, problem.row_upper)),
-        *(side[first_columns] for side in (problem.lower, problem.upper, problem.integer)),
+        problem.row_lower[first_rows],
+        problem.row_upper[first_rows],
+        problem.lower[first_columns],
+        problem.upper[first_columns],
+        problem.integer[first_columns],
         problem.offset / unit,
     )
     columns, rows = np.flatnonzero(stages.later), np.flatnonzero(stages.recourse_rows)
