@@ -11,11 +11,15 @@ import numpy as np
 
 from optkit.algebra.result import Result
 from optkit.analysis.conflict import Conflict, find_conflict
+from optkit.analysis.information import Information, find_information
+from optkit.analysis.paths import has_scenarios
 from optkit.analysis.plans import PlanCheck, check_plan
 from optkit.analysis.repair import Repair, allowed_limits, find_alternatives, find_repair
 from optkit.analysis.review import Caution, review
 from optkit.analysis.runaway import Runaway, find_runaway
 from optkit.analysis.sensitivity import Sensitivity, find_sensitivity
+from optkit.analysis.worst_cases import WorstCase, find_worst_cases
+from optkit.core.errors import OptkitError
 from optkit.solvers.contract import Options
 
 
@@ -30,6 +34,8 @@ class Findings:
     alternatives: Sequence[Repair] = ()  # other repairs, of one change each
     runaway: Runaway | None = None
     plan: PlanCheck | None = None
+    information: Information | None = None  # VSS and EVPI
+    worst_cases: Sequence[WorstCase] = ()
     warnings: Sequence[Caution] = ()
     notes: list[str] = field(default_factory=list)  # what could not be found, and why
 
@@ -53,6 +59,8 @@ class Findings:
         if plan is not None:
             self.plan = check_plan(result, plan, options)
         if result.has_solution:
+            if not brief:
+                self._uncertainty(options)
             self.sensitivity = find_sensitivity(result, options, ranges)
         elif result.status == "infeasible":
             self._infeasibility(options, allowed, brief)
@@ -64,6 +72,15 @@ class Findings:
                 f"The {result.limit} came before any solution, or any proof that there is none."
             )
         self.warnings = () if brief else review(compiled)
+
+    def _uncertainty(self, options: Options) -> None:
+        self.worst_cases = find_worst_cases(self.result)
+        if has_scenarios(self.result.compiled):
+            first_part = options.aside(deadline=time.monotonic() + 0.6 * options.time_limit)
+            try:
+                self.information = find_information(self.result, first_part)
+            except OptkitError as error:
+                self.notes.append(f"There is no VSS or EVPI. {error}")
 
     def _infeasibility(self, options: Options, allowed: np.ndarray | None, brief: bool) -> None:
         compiled = self.result.compiled

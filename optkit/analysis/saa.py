@@ -3,46 +3,24 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from optkit.algebra.model import Model
 from optkit.algebra.result import Result
-from optkit.core.errors import InputError, ModelError, NoSolutionError
-from optkit.core.progress import tracked
-from optkit.solvers.cluster import map_unordered
+from optkit.analysis.simulation import (
+    Estimate,
+    check_sampling,
+    each_sample,
+    first_stage,
+    fresh_seeds,
+    value_of,
+    with_plan,
+)
+from optkit.core.errors import ModelError, NoSolutionError
 
 Build = Callable[[int, int], Model]
-
-
-class Estimate(NamedTuple):
-    """A mean, and the half width of its confidence interval."""
-
-    mean: float
-    half_width: float
-
-    @classmethod
-    def of(cls, values: np.ndarray, confidence: float) -> "Estimate":
-        """From independent observations, by Student's t."""
-        from scipy.special import stdtrit
-
-        if not np.isfinite(values).all():
-            return cls(float(values.mean()), 0.0)
-        error = values.std(ddof=1) / len(values) ** 0.5
-        return cls(float(values.mean()), float(stdtrit(len(values) - 1, (1 + confidence) / 2) * error))
-
-    @property
-    def low(self) -> float:
-        return self.mean - self.half_width
-
-    @property
-    def high(self) -> float:
-        return self.mean + self.half_width
-
-    def __str__(self) -> str:
-        return f"{self.mean:.9g} ± {self.half_width:.3g}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -100,24 +78,19 @@ def saa(
     """
     if not callable(build):
         raise ModelError("ok.saa takes a function from a seed and a size to a Model: lambda seed, size: ...")
-    _check_whole("size", size, 1)
+    check_sampling(confidence, size=(size, 1), replications=(replications, 2), seed=(seed, 0))
     evaluation_size = 5 * size if evaluation_size is None else evaluation_size
-    for name, value, least in (
-        ("replications", replications, 2),
-        ("evaluation_size", evaluation_size, 1),
-        ("seed", seed, 0),
-    ):
-        _check_whole(name, value, least)
-    if not 0 < confidence < 1:
-        raise InputError(f"confidence is between 0 and 1, such as 0.95, not {confidence!r}.")
-    seeds = np.random.default_rng(seed).choice(2**31, 2 * replications, replace=False).tolist()
+    check_sampling(confidence, evaluation_size=(evaluation_size, 1))
+    seeds = fresh_seeds(seed, 2 * replications)
     result = _solved(build, size, solving, seeds[0])
     plan = first_stage(result)
     bounds = [
         _bound_of(result),
-        *_each(partial(_bound, build, size, solving), seeds[1:replications], scheduler, "Solving samples"),
+        *each_sample(
+            partial(_bound, build, size, solving), seeds[1:replications], scheduler, "Solving samples"
+        ),
     ]
-    values = _each(
+    values = each_sample(
         partial(_value, build, evaluation_size, solving, plan),
         seeds[replications:],
         scheduler,
@@ -125,29 +98,6 @@ def saa(
     )
     objective, bound = (Estimate.of(np.array(each), confidence) for each in (values, bounds))
     return Approximation(plan, result, objective, bound, confidence)
-
-
-def first_stage(result: Result) -> dict[str, Any]:
-    """The values of the variables that have no scenario axis."""
-    return {
-        name: result[name]
-        for name, variable in result.compiled.model.draft.variables.items()
-        if not any(
-            field.target.probability is not None
-            for member in variable.block.sets
-            for field in member.fields().values()
-        )
-    }
-
-
-def _check_whole(name: str, value: Any, least: int) -> None:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} is a whole number from {least} up, not {value!r}.")
-
-
-def _each(work: Callable[[int], float], seeds: list[int], scheduler: Any, what: str) -> list[float]:
-    done = enumerate(map(work, seeds)) if scheduler is None else map_unordered(work, seeds, scheduler)
-    return [value for _, value in sorted(tracked(done, what, len(seeds)))]
 
 
 def _built(build: Build, seed: int, size: int) -> Model:
@@ -177,14 +127,4 @@ def _bound_of(result: Result) -> float:
 
 
 def _value(build: Build, size: int, solving: Mapping[str, Any], plan: dict[str, Any], seed: int) -> float:
-    model = _built(build, seed, size).copy()
-    for name, value in plan.items():
-        model.fix(name, value)
-    result = model.solve(**{"progress": False, **solving})
-    if result.status == "infeasible":
-        return result.compiled.problem.sign * np.inf
-    if result.objective is None:
-        raise NoSolutionError(
-            f"The plan has no value on the sample with seed {seed}: its status is {result.status}."
-        )
-    return result.objective
+    return value_of(with_plan(_built(build, seed, size), plan), solving)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +16,7 @@ from optkit.analysis.findings import Findings
 from optkit.analysis.plans import plan_values
 from optkit.core.errors import ModelError, NoSolutionError, suggestion
 from optkit.core.files import PathLike
-from optkit.report import infeasibility, prices
+from optkit.report import infeasibility, prices, uncertainty
 from optkit.report.charts import model_pictures
 from optkit.report.records import summary_record
 from optkit.report.terminal import as_text
@@ -29,7 +30,10 @@ MOST_STEPS = 25
 
 
 class Explanation(Findings):
-    """What `ok.explain` gives. Print it, or read its parts: sensitivity, conflict, repair, runaway, plan, warnings."""
+    """What `ok.explain` gives. Print it, or read its parts.
+
+    They are sensitivity, conflict, repair, runaway, plan, information, worst_cases and warnings.
+    """
 
     # A family's own words: sentences to lead with, and where a row's or a bound's number is in the input.
     sentences: Sequence[str] = ()
@@ -40,6 +44,11 @@ class Explanation(Findings):
         found: list[tuple[View, Callable[[], dict[str, Any]]]] = []
         if self.plan is not None:
             found.append((_plan_view(self), lambda: {"plan": _plan_record(self)}))
+        if (information := self.information) is not None:
+            record = partial(uncertainty.information_record, information)
+            found.append((uncertainty.information_view(information), record))
+        if cases := self.worst_cases:
+            found.append((uncertainty.worst_case_view(cases), partial(uncertainty.worst_case_record, cases)))
         if (sensitivity := self.sensitivity) is not None:
             found.append((prices.view(sensitivity), lambda: prices.record(sensitivity)))
         if self.result.status == "infeasible":

@@ -4,7 +4,7 @@ from decomposition.two_stage import newsvendor
 from scipy import stats
 
 import optkit as ok
-from optkit.analysis.saa import Estimate
+from optkit.analysis.simulation import Estimate
 
 
 def test_the_interval_holds_the_true_optimum():
