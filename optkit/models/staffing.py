@@ -8,26 +8,12 @@ from typing import Any
 import numpy as np
 
 import optkit as ok
+from optkit.models._staffing.hiring import hire, limit_hiring
 from optkit.models._staffing.instance import SETTINGS, TABLES, Staffing, most_needed, read
+from optkit.models._staffing.safety import PLANS, safety_scores, with_safety
 from optkit.models._staffing.view import schedule_view
 
 MOST_WORKERS = 5000  # in the formulations that tell them apart
-
-
-def hire(m: ok.Model, staffing: Staffing) -> Any:
-    """The people on each pattern, within the limits on hiring, whatever the demand."""
-    staff = m.integer("staff", staffing.patterns, lb=0, ub=staffing.most)
-    _limit_hiring(m, staffing, staff.sum(), staffing.part_time @ staff)
-    return staff
-
-
-def _limit_hiring(m: ok.Model, staffing: Staffing, everyone: Any, part_timers: Any) -> None:
-    if staffing.max_staff < math.inf:
-        m.add(everyone <= staffing.max_staff, "headcount")
-    if staffing.max_part_time < math.inf:
-        m.add(part_timers <= staffing.max_part_time, "part-timers")
-    if staffing.part_time_share < 1:
-        m.add(part_timers <= staffing.part_time_share * everyone, "part-time share")
 
 
 def patterns(staffing: Staffing) -> ok.Model:
@@ -67,7 +53,7 @@ def worker_days(staffing: Staffing) -> ok.Model:
     m.add(works - works.lag(days, wrap=True) <= starts, "run starts")
     m.add(starts.sum(days) == hired, "one run")
     m.add(falls_on @ (presence @ works) >= staffing.demand, "cover")
-    _limit_hiring(m, staffing, hired.sum(), ok.data(kind, workers) @ hired)
+    limit_hiring(m, staffing, hired.sum(), ok.data(kind, workers) @ hired)
     m.minimize(pay @ works)
     return m
 
@@ -103,9 +89,40 @@ def staff_of(staffing: Staffing, result: ok.Result) -> np.ndarray:
     return np.r_[starts[:full_timers].sum(0), starts[full_timers:].sum(0)][: len(staffing.patterns)]
 
 
+def suited(staffing: Staffing) -> list[str]:
+    if staffing.uncertainty is not None:
+        return list(PLANS)
+    return [
+        "patterns",
+        "worker-days" if staffing.rota and not staffing.timeline.by_hour else "worker-patterns",
+    ]
+
+
+def view(staffing: Staffing, result: ok.Result) -> ok.View:
+    staff = staff_of(staffing, result)
+    schedule = schedule_view(staffing, staff)
+    return schedule if staffing.uncertainty is None else with_safety(schedule, staffing, staff)
+
+
+def scores(staffing: Staffing, result: ok.Result) -> dict[str, Any]:
+    return {} if staffing.uncertainty is None else safety_scores(staffing, staff_of(staffing, result))
+
+
+def _plain_model(staffing: Staffing, result: ok.Result) -> ok.Model:
+    """The model that was solved, with one whole number a pattern."""
+    return (
+        patterns(staffing)
+        if "works" in result.model.variables or "follows" in result.model.variables
+        else result.model
+    )
+
+
 def prices(staffing: Staffing, result: ok.Result) -> list[str]:
     # With whole people held fixed every price is zero, so these come from the relaxation.
-    relaxed = patterns(staffing).solve(relax=True)
+    model = _plain_model(staffing, result)
+    if model.constraints["cover"].sets != (staffing.periods,):  # over scenarios, a period has no one price
+        return []
+    relaxed = model.solve(relax=True)
     unit, word = "" if staffing.is_priced else " of a full-timer", "at" if staffing.timeline.by_hour else "on"
     duals = sorted(relaxed.dual("cover").items(), key=lambda item: -round(item[1], 9))
     word += " day" * isinstance(duals[0][0], int)
@@ -129,7 +146,7 @@ def diagnose(staffing: Staffing, result: ok.Result) -> list[str]:
     ]:
         return [f"No pattern covers {', '.join(bare[:7])}{' and more' * (len(bare) > 7)}."]
     if staffing.max_staff < math.inf:
-        m = patterns(staffing)
+        m = _plain_model(staffing, result)
         m.remove("headcount")
         m.minimize(m["staff"].sum())
         if (fewest := m.solve(time_limit=10)).status == "optimal":
@@ -143,9 +160,16 @@ FAMILY = ok.Family(
     name="staffing",
     summary="How many people to put on each shift pattern, to cover demand by day or by hour",
     read=read,
-    formulations={"patterns": patterns, "worker-days": worker_days, "worker-patterns": worker_patterns},
-    suited=lambda s: ["patterns", "worker-days" if s.rota and not s.timeline.by_hour else "worker-patterns"],
-    view=lambda staffing, result: schedule_view(staffing, staff_of(staffing, result)),
+    formulations={
+        "patterns": patterns,
+        "worker-days": worker_days,
+        "worker-patterns": worker_patterns,
+        **PLANS,
+    },
+    suited=suited,
+    inexact=frozenset(PLANS) - {"mean"},
+    view=view,
+    scores=scores,
     tables=TABLES,
     settings=SETTINGS,
     example="week",

@@ -101,7 +101,7 @@ def test_formulations_match_enumeration(load, seed):
         (100 * cover[(cover + extra >= demand).all(1)] @ premium).min() + 110 * extra @ premium
         for extra in [np.zeros(7), *part]
     )
-    for name in STAFFING.formulations:
+    for name in ("patterns", "worker-days", "worker-patterns"):
         result = STAFFING.build(week, name).solve()
         assert result.objective == pytest.approx(best)
         schedule, shown = STAFFING.view(week, result).tables

@@ -12,6 +12,7 @@ import numpy as np
 import optkit as ok
 from optkit.models._calendar import DAY, Calendar, clock, read_calendar, time_span, weekday
 from optkit.models._staffing.erlang import agents_needed, answered_in_time
+from optkit.models._uncertain.forecast import SD, amounts
 
 NEEDED = ("required", "requirement", "needed", "need", "staff", "staff needed", "staff required", "workers")
 DEMAND = ok.Schema(
@@ -34,6 +35,7 @@ DEMAND = ok.Schema(
             False,
         ),
         ok.Column("handle seconds", "The mean length of this period's calls", ("aht", "handle time"), False),
+        SD,
     ),
     aliases=("requirements", "calls", "forecast"),
     others="A day of the week with its demand at each time, or a time with its demand on each day",
@@ -52,12 +54,26 @@ class Calls(NamedTuple):
     """The calls behind a demand, by period."""
 
     count: np.ndarray
-    load: np.ndarray
+    work: np.ndarray  # the share of an agent's period that one call takes
     patience: np.ndarray
     present: float  # the share of staff who take calls
+    level: float
 
     def service(self, on_duty: np.ndarray) -> np.ndarray:
-        return answered_in_time(np.floor(on_duty * self.present + 1e-9), self.load, self.patience)
+        return answered_in_time(
+            np.floor(on_duty * self.present + 1e-9), self.count * self.work, self.patience
+        )
+
+    def people_for(self, count: np.ndarray) -> np.ndarray:
+        """The staff for some numbers of calls, with the periods along the last axis."""
+        period = np.broadcast_to(np.arange(len(self.work)), count.shape)
+        # In a sample, calls are whole numbers, so that the few that differ are each worked out once.
+        pairs, which = np.unique(
+            (count.round() if count.ndim > 1 else count) + 1j * period, return_inverse=True
+        )
+        own = pairs.imag.astype(int)
+        agents = agents_needed(pairs.real * self.work[own], self.patience[own], self.level)
+        return np.ceil(agents / self.present - 1e-9)[which].reshape(count.shape)
 
 
 @dataclass(frozen=True)
@@ -77,6 +93,7 @@ class Demand:
     timeline: Timeline
     people: ok.Data
     calls: Calls | None
+    sd: np.ndarray | None  # of the people, or of the calls
     cells: list[str]  # where each period's number is written
 
 
@@ -98,9 +115,22 @@ def read_demand(source: ok.Source) -> Demand:
     timeline, order = _timeline(source, days, spans, places)
 
     values, calls = values[order], None
+    sd = _deviations(source, table, rows[order], values)
     if "demand" not in table.roles and ("calls" in table.roles or source.setting("handle_seconds")):
         calls, values = _staff_for_calls(source, table, rows[order], values, timeline)
-    return Demand(timeline, ok.data(values, timeline.periods), calls, [cells[n] for n in order])
+    return Demand(timeline, ok.data(values, timeline.periods), calls, sd, [cells[n] for n in order])
+
+
+def _deviations(source: ok.Source, table: ok.Table, rows: np.ndarray, mean: np.ndarray) -> np.ndarray | None:
+    """Each period's standard deviation, unless the demand is certain."""
+    share = source.setting("variation")
+    sd = mean * (share or 0)
+    if "sd" in table.roles and not table.blanks("sd").all():
+        given = amounts(table, "sd", None if share is None else 0)[rows]
+        sd = np.where(table.blanks("sd")[rows], sd, given)
+    if sd.max() > MOST_PEOPLE:
+        raise ok.InputError(f"{table.place}: an sd of {sd.max():g} is past the limit of {MOST_PEOPLE:,.0f}.")
+    return sd if sd.any() else None
 
 
 def _assign_columns(table: ok.Table) -> list[str]:
@@ -234,9 +264,9 @@ def _staff_for_calls(
             "and handle seconds from above 0 to a million."
         )
     minutes = timeline.length if timeline.by_hour else 60 * source.setting("hours")
-    calls = Calls(count, count * handle / (60 * minutes), wait / handle, 1 - away)
+    calls = Calls(count, handle / (60 * minutes), wait / handle, 1 - away, level)
     source.note(
         f"Demand is the staff that answers {100 * level:g}% of calls within {wait:g} s, by Erlang C"
         + ("." if timeline.by_hour else f", with a day's calls spread over {minutes / 60:g} hours.")
     )
-    return calls, np.ceil(agents_needed(calls.load, calls.patience, level) / calls.present - 1e-9)
+    return calls, calls.people_for(count)

@@ -19,6 +19,7 @@ from optkit.models._staffing.patterns import (
     made_patterns,
     read_rota,
 )
+from optkit.models._staffing.uncertain import UNCERTAIN_SETTINGS, Uncertainty, read_uncertainty
 
 TABLES = DEMAND, PATTERNS
 SETTINGS = (
@@ -28,6 +29,7 @@ SETTINGS = (
     ok.Setting("part_time_share", float, 1.0, "The largest share of the people that may be part-timers"),
     FIRST_DAY,
     *CALL_SETTINGS,
+    *UNCERTAIN_SETTINGS,
 )
 
 
@@ -35,7 +37,8 @@ SETTINGS = (
 class Staffing:
     periods: ok.Set
     patterns: ok.Set
-    demand: ok.Data  # by period
+    demand: ok.Data  # by period; its mean, if it is uncertain
+    uncertainty: Uncertainty | None
     covers: ok.Data  # by pattern and period
     cost: ok.Data  # of one person on each pattern
     most: ok.Data
@@ -69,12 +72,14 @@ def read(source: ok.Source) -> Staffing:
             cells |= {(f"staff[{p.name}]", "upper"): table.cell(n, "at most") for n, p in enumerate(details)}
     patterns = ok.Set("pattern", [pattern.name for pattern in details])
     max_staff, max_part_time = (source.setting(name) for name in ("max_staff", "max_part_time"))
+    covers, cost = np.array([p.covers for p in details]), np.array([p.cost for p in details])
     return Staffing(
         periods=periods,
         patterns=patterns,
         demand=demand.people,
-        covers=ok.data(np.array([pattern.covers for pattern in details]), patterns, periods),
-        cost=ok.data([pattern.cost for pattern in details], patterns),
+        uncertainty=read_uncertainty(source, demand, covers, cost),
+        covers=ok.data(covers, patterns, periods),
+        cost=ok.data(cost, patterns),
         most=ok.data([pattern.most for pattern in details], patterns),
         part_time=ok.data([float(pattern.part_time) for pattern in details], patterns),
         max_staff=math.inf if max_staff is None else max_staff,
