@@ -7,7 +7,7 @@ from decomposition.two_stage import newsvendor, random_model
 import optkit as ok
 from optkit.solvers.backends import lshaped
 from optkit.solvers.contract import Options
-from optkit.solvers.decomposition import pieces
+from optkit.solvers.decomposition import pieces, splitting, stacks
 from optkit.solvers.run import solve
 
 
@@ -52,6 +52,12 @@ def test_bunching_agrees_with_the_simplex_method_on_every_block(monkeypatch):
     monkeypatch.setattr(pieces, "can_bunch", lambda blocks: False)
     assert made and bunched.status == "optimal"
     assert bunched.objective == pytest.approx(model.solve("lshaped").objective, rel=1e-7)
+
+
+def test_stacks_that_keep_only_their_bases(monkeypatch):
+    monkeypatch.setattr(splitting, "MOST_LOADED", 0)
+    monkeypatch.setattr(stacks, "STACK_SIZE", 100)
+    assert assert_agrees(random_model(1, varying=("recourse",), risk="cvar limit")) == "optimal"
 
 
 def test_values_and_duals_of_the_newsvendor():

@@ -44,13 +44,14 @@ class Piece:
     costs: np.ndarray  # the objective and then each coupling row, divided by each block's weight
     weight: np.ndarray
     group_starts: np.ndarray
+    stay_loaded: bool  # whether there is room to keep HiGHS objects between rounds
 
     def __post_init__(self) -> None:
         self._engine: Bunches | Stacks | None = None
         self._busy = Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Piece, (self.blocks, self.T, self.costs, self.weight, self.group_starts)
+        return Piece, (self.blocks, self.T, self.costs, self.weight, self.group_starts, self.stay_loaded)
 
     @property
     def groups(self) -> int:
@@ -92,9 +93,13 @@ class Piece:
     def _solve(self, shift: np.ndarray, cost: np.ndarray, halted: Callable[[], object]) -> Solved | Refuted:
         if self._engine is None:
             shifted = np.diff(self.T.indptr) > 0
-            self._engine = Bunches(self.blocks, shifted) if can_bunch(self.blocks) else Stacks(self.blocks)
+            self._engine = (
+                Bunches(self.blocks, shifted)
+                if can_bunch(self.blocks)
+                else Stacks(self.blocks, self.stay_loaded)
+            )
         try:
             return self._engine.solve(shift, cost, halted)
         except TooManyBasesError:
-            self._engine = Stacks(self.blocks)
+            self._engine = Stacks(self.blocks, self.stay_loaded)
             return self._engine.solve(shift, cost, halted)

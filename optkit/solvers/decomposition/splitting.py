@@ -18,6 +18,7 @@ from optkit.solvers.decomposition.stages import Stages
 
 SMALLEST_KIND = 2000  # rows and columns, in all its blocks: smaller kinds share pieces
 PIECE_SIZE = 400_000  # rows and columns: large enough to hide Python's overhead, small enough for the cache
+MOST_LOADED = 2_500_000  # rows and columns kept in HiGHS, which takes about 500 bytes for each
 SMALLEST_SHARE = 20_000  # and the least that is worth handing to another thread
 # Blocks are cut in groups. More groups make fewer rounds but a slower master, so they grow with a round's work.
 GROUP_SIZE, FEWEST_GROUPS, MOST_GROUPS = 1500, 50, 600
@@ -86,6 +87,7 @@ def split(stages: Stages, workers: int) -> Split:
                 costs[:, piece_columns[-1]] / weight[start:stop].repeat(np.diff(blocks.column_starts)),
                 weight[start:stop],
                 _group_starts(kind[start:stop], all_groups * (sizes[stop] - sizes[start]) / sizes[-1]),
+                sizes[stop] <= MOST_LOADED,
             )
         )
     return Split(first, len(coupling), unit, first_columns, first_rows, pieces, piece_columns, piece_rows)

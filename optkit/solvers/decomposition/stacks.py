@@ -12,11 +12,13 @@ STACK_SIZE = 6000  # rows and columns: one call to HiGHS has a fixed cost, but i
 
 
 class Stacks:
-    def __init__(self, blocks: Blocks) -> None:
-        self.blocks = blocks
+    def __init__(self, blocks: Blocks, stay_loaded: bool) -> None:
+        """Without `stay_loaded`, only the bases are kept: slower, but in a fraction of the memory."""
+        self.blocks, self.stay_loaded = blocks, stay_loaded
         each = max(round(STACK_SIZE * len(blocks) / sum(blocks.W.shape)), 1)
         self.ranges = list(pairwise([*range(0, len(blocks), each), len(blocks)]))
-        self.loaded: list[Any] = []
+        self.loaded: dict[int, Any] = {}
+        self.bases: dict[int, Any] = {}
         self.cost = np.zeros(len(blocks.lower))
 
     def solve(self, shift: np.ndarray, cost: np.ndarray, halted: Callable[[], object]) -> Solved | Refuted:
@@ -25,13 +27,13 @@ class Stacks:
         for number, (start, stop) in enumerate(self.ranges):
             if halted():
                 raise HaltedError
-            if number == len(self.loaded):
-                self._load(start, stop)
-            highs, (columns, rows) = self.loaded[number], self.blocks.spans(start, stop)
-            changed = np.flatnonzero(cost[columns] != self.cost[columns])
+            columns, rows = self.blocks.spans(start, stop)
+            is_fresh = number not in self.loaded
+            highs = self._load(number) if is_fresh else self.loaded[number]
+            changed = np.flatnonzero(cost[columns] != (0 if is_fresh else self.cost[columns]))
             if len(changed):
                 highs.changeColsCost(len(changed), changed, cost[columns][changed])
-                self.cost[columns] = cost[columns]
+            self.cost[columns] = cost[columns]
             count = rows.stop - rows.start
             highs.changeRowsBounds(count, np.arange(count, dtype=np.int32), lower[rows], upper[rows])
             if (ray := refutation(highs)) is not None:
@@ -39,12 +41,16 @@ class Stacks:
             elif not rays:
                 found = highs.getSolution()
                 values[columns], prices[rows] = found.col_value, found.row_dual
+            if is_fresh:
+                self.bases[number] = highs.getBasis()
+            if self.stay_loaded:
+                self.loaded[number] = highs
         return placed_rays(rays, len(shift)) if rays else Solved(values, prices)
 
-    def _load(self, start: int, stop: int) -> None:
-        highs = self.blocks.part(start, stop).loaded()
-        for last in self.loaded[-1:]:
-            # Scenarios are alike, so a neighbour's optimal basis is a good start.
-            if (last.getNumCol(), last.getNumRow()) == (highs.getNumCol(), highs.getNumRow()):
-                highs.setBasis(last.getBasis())
-        self.loaded.append(highs)
+    def _load(self, number: int) -> Any:
+        highs = self.blocks.part(*self.ranges[number]).loaded()
+        # Scenarios are alike, so a neighbour's basis is a good start. HiGHS turns down one of another size.
+        basis = self.bases.get(number, self.bases.get(number - 1))
+        if basis is not None:
+            highs.setBasis(basis)
+        return highs
