@@ -229,12 +229,11 @@ def over_scenarios(array: Any, what: str) -> tuple[Any, list[Scenarios]]:
         raise ModelError(f"{what} needs an array over ok.Scenarios, but this one is over {names(sets)}.")
     for later in axes:
         for earlier in sets:
-            if links := later.maps_to(earlier):
-                if earlier.probability is not None:
-                    raise ModelError(
-                        f"This array pairs every {later.name} with every {earlier.name}, though each has just "
-                        f"one. Before multiplying, look the earlier array up, as in x[{links[0]}]."
-                    )
+            if earlier.probability is not None and (links := later.maps_to(earlier)):
+                raise ModelError(
+                    f"This array pairs every {later.name} with every {earlier.name}, though each has just "
+                    f"one. Before multiplying, look the earlier array up, as in x[{links[0]}]."
+                )
     return array, axes
 
 
