@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from operator import contains
 from typing import Any
 
@@ -23,6 +24,7 @@ from optkit.algebra.indexing import (
     parse_index,
     scatter_plan,
 )
+from optkit.algebra.relations import Relation
 from optkit.algebra.sets import Map, Set, checked_sets, find_axis, names
 from optkit.core.errors import ModelError
 from optkit.core.limits import check_limit
@@ -40,6 +42,8 @@ class Array:
     sets: Sets
     shape: tuple[int, ...]
     _indexes: tuple[dict[Any, int], ...] = ()  # each axis's label positions, once a loop has asked for a cell
+    _spelt_out = -1  # and how many labels a cell has, with one for each column of a Relation
+    _parts: list[int | slice]
 
     def _cell(self, cell: int) -> Any:
         raise NotImplementedError
@@ -58,8 +62,8 @@ class Array:
         """The same array with zero where `keep`, broadcastable to it, is false."""
         raise NotImplementedError
 
-    def _operand(self, other: Any) -> Any:
-        """Another value as an Array, or NotImplemented."""
+    def _operand(self, other: Any, sets: Sets = ()) -> Any:
+        """Another value as an Array, or NotImplemented. A list or dict is over `sets`, or else over our own."""
         raise NotImplementedError
 
     def __mul__(self, other: Any) -> Any:
@@ -76,12 +80,17 @@ class Array:
         try:
             if len(indexes) == 1:
                 return self._cell(indexes[0][index])
-            if type(index) is tuple and len(index) == len(indexes):
+            if type(index) is tuple and len(index) == len(indexes) > 0:
                 if len(index) == 2:
                     return self._cell(indexes[0][index[0]] * self.shape[1] + indexes[1][index[1]])
                 cell = 0
                 for positions, label, size in zip(indexes, index, self.shape):
                     cell = cell * size + positions[label]
+                return self._cell(cell)
+            if type(index) is tuple and len(index) == self._spelt_out:  # as in flow[tail, head, day]
+                cell = 0
+                for positions, part, size in zip(indexes, self._parts, self.shape):
+                    cell = cell * size + positions[index[part]]
                 return self._cell(cell)
         except (KeyError, TypeError):
             pass
@@ -100,6 +109,8 @@ class Array:
     def _expect_cells(self) -> None:
         """One cell was asked for by its labels, so get ready for a loop over many."""
         self._indexes = tuple(member.index for member in self.sets)
+        self._parts = _parts(self.sets)
+        self._spelt_out = sum(member.arity for member in self.sets)
 
     def __iter__(self) -> Iterator[Any]:
         """The cells, never the labels, so that `sum(x)` is `x.sum()`."""
@@ -108,9 +119,11 @@ class Array:
     def __contains__(self, label: Any) -> bool:
         if len(self.sets) == 1:
             return label in self.sets[0]
-        return (
-            isinstance(label, tuple) and len(label) == len(self.sets) and all(map(contains, self.sets, label))
-        )
+        if not isinstance(label, tuple):
+            return False
+        if len(label) == sum(member.arity for member in self.sets) > len(self.sets):
+            label = tuple(label[part] for part in _parts(self.sets))
+        return len(label) == len(self.sets) and all(map(contains, self.sets, label))
 
     def at(self, axis: Set, label: Any) -> Any:
         """The part at one label of one Set, wherever that axis stands."""
@@ -163,7 +176,8 @@ class Array:
         shifted = self._select(keys)
         if wrap:
             return shifted
-        filler = fill if isinstance(fill, Array) else self._operand(fill)
+        others = self.sets[:place] + self.sets[place + 1 :]
+        filler = fill if isinstance(fill, Array) else self._operand(fill, others)
         if filler is NotImplemented:
             filler = fill.as_array()
         if any(find_axis(self.sets, member) is None for member in filler.sets):
@@ -222,6 +236,14 @@ class Array:
         return self._select(keys) if any(keys) else self
 
 
+def _parts(sets: Sets) -> list[int | slice]:
+    """Where each Set's member stands in a tuple that has a label for each of their columns."""
+    ends = accumulate(member.arity for member in sets)
+    return [
+        end - 1 if member.arity == 1 else slice(end - member.arity, end) for member, end in zip(sets, ends)
+    ]
+
+
 def sized(sets: Sets) -> Sets:
     """The Sets of a new array, unless it would be enormous."""
     cells = math.prod(map(len, sets))
@@ -233,8 +255,37 @@ def sized(sets: Sets) -> Sets:
 
 def union(left: Sets, right: Sets) -> Sets:
     """The Sets of a product, in order of first appearance."""
-    extra = tuple(member for member in right if find_axis(left, member) is None)
+    extra = outer_sets(left, right)
     return sized(left + extra) if extra else left
+
+
+def outer_sets(left: Sets, right: Sets) -> Sets:
+    """The right side's own Sets. A product pairs them with all of the left's, so the two must be unrelated."""
+    extra = tuple(member for member in right if find_axis(left, member) is None)
+    for ours in (member for member in left if extra and find_axis(right, member) is None):
+        for theirs in extra:
+            if fix := _how_to_match(ours, theirs, "right") or _how_to_match(theirs, ours, "left"):
+                raise ModelError(
+                    f"This product would pair every {ours.name} with every {theirs.name}, though they are "
+                    f"related. {fix} For all pairs, write left.expand({theirs.name}) first."
+                )
+    return extra
+
+
+def _how_to_match(source: Set, target: Set, side: str) -> str | None:
+    if not isinstance(source, Relation):
+        return None
+    if links := source.maps_to(target):
+        return f"Look the {side} side up first, as in {side}[{_key(links[0])}]."
+    if source.twin_of(target) and source.shares_rows_with(target):  # type: ignore[arg-type]
+        return "Look one side up along the other's Set first, as in x[subset]."
+    return None
+
+
+def _key(link: Map) -> str:
+    """What a user would write between brackets to look an array up along a map."""
+    source = link.source.name if link.source._named else "subset"
+    return f"{source}.{link.name}" if link.source.arity > 1 and link.name else source
 
 
 def common(left: Sets, right: Sets) -> Sets:
@@ -248,9 +299,8 @@ def common(left: Sets, right: Sets) -> Sets:
         for source in ours:
             for target in theirs:
                 if links := source.maps_to(target):
-                    key = links[0] if source.arity > 1 and links[0].name else source.name
-                    fix = f"Look the {side} side up first, as in {side}[{key}], or group with sum_by."
-                elif source.origin == target.origin:
+                    fix = f"Look the {side} side up first, as in {side}[{_key(links[0])}], or group with sum_by."
+                elif source.unaliased == target.unaliased:
                     fix = f"Move one onto the other's axis, as in {side}[{source.name}], or use .expand."
     raise ModelError(f"An array over {names(left)} cannot be lined up with one over {names(right)}. {fix}")
 

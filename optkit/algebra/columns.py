@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -16,7 +16,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from optkit.algebra.array import Sets
-from optkit.algebra.sets import cell_name, label_columns
+from optkit.algebra.labels import label_texts
+from optkit.algebra.relations import Relation
+from optkit.algebra.sets import Set, cell_name
 from optkit.core.errors import ModelError
 from optkit.core.limits import check_limit
 
@@ -57,12 +59,28 @@ class Block:
             return list(map(str, self.sets[0]))
         if not self.sets or self.stop == self.start:
             return [self.name] * (self.stop - self.start)
-        table = label_columns(self.sets, np.arange(self.stop - self.start))
-        return [f"{self.name}[{','.join(labels)}]" for labels in zip(*(map(str, c) for c in table.values()))]
+        names = [f"{self.name}["]
+        for member, end in zip(self.sets, [","] * (len(self.sets) - 1) + ["]"]):
+            texts = [text + end for text in _spelt(member)]
+            names = [start + text for start in names for text in texts]
+        return names
 
     @cached_property
     def positions_by_name(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self.names())}
+
+
+def _spelt(member: Set) -> Iterable[str]:
+    """Each member as it stands in a name, with a Relation's columns joined by commas."""
+    if not isinstance(member, Relation):
+        return label_texts(member.labels)
+    columns = [
+        label_texts(link.labels)
+        if len(link.target) > len(member)
+        else map(label_texts(link.target.labels).__getitem__, link.codes.tolist())
+        for link in member.fields().values()
+    ]
+    return map(",".join, zip(*columns))
 
 
 class Columns:
@@ -91,6 +109,13 @@ class Columns:
 
     def name_of(self, column: int) -> str:
         return self.block_of(column).name_of(column)
+
+    def agreed_with(self, other: Columns) -> int:
+        """How many leading numbers mean the same in both. An unpickled twin grows apart from its original."""
+        for mine, theirs in zip(self.blocks, other.blocks):
+            if (mine.name, mine.shape, mine.term is None) != (theirs.name, theirs.shape, theirs.term is None):
+                return mine.start
+        return min(self.count, other.count)
 
     def fork(self) -> Columns:
         """A scratch continuation, so that compiling uses up none of the model's own numbers."""

@@ -119,7 +119,7 @@ class Compiled:
                 for field in member.fields().values():
                     if field.target._named and (problem.integers or field.target.probability is not None):
                         span = Span(start, block.shape, along(field.codes, axis, len(block.sets)))
-                        spans.setdefault(field.target.origin, []).append(span)
+                        spans.setdefault(field.target.unaliased, []).append(span)
         return tuple(Axis(len(member), tuple(found), member.probability) for member, found in spans.items())
 
     def _check_numbers(self) -> None:

@@ -63,6 +63,10 @@ class Comparable:
     def as_array(self) -> Any:
         raise NotImplementedError
 
+    @property
+    def value(self) -> NoReturn:
+        raise AttributeError("Values belong to a result, not to a variable: r = m.solve(), and then r[x].")
+
     def __pos__(self) -> Any:
         return self
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import scipy.sparse as sp
 
-from optkit.algebra.array import Array, Sets, common, lined_up, picked, scattered, sized, union
+from optkit.algebra.array import Array, Sets, common, lined_up, outer_sets, picked, scattered, sized, union
 from optkit.algebra.display import data_html, data_text
 from optkit.algebra.indexing import Picks, axis_of
 from optkit.algebra.relations import Relation
@@ -76,8 +76,8 @@ class Data(Array):
     def _masked(self, keep: np.ndarray) -> Data:
         return Data(self.sets, np.where(keep, self.values, 0.0))
 
-    def _operand(self, other: Any) -> Any:
-        return as_operand(other, self.sets)
+    def _operand(self, other: Any, sets: Sets = ()) -> Any:
+        return as_operand(other, sets or self.sets)
 
     def _multiplicands(self, other: Any) -> tuple[Any, Any]:
         left = self._looked_up_for(other.sets)
@@ -87,10 +87,8 @@ class Data(Array):
         if not isinstance(other, Data):
             return super()._contract(other, shared)
         if isinstance(other, SparseData):
-            product = other._contract(self, shared)
-            order = tuple(s for s in (*self.sets, *other.sets) if s not in shared)
-            return product._spread(tuple(dict.fromkeys(order))) if order else product
-        sets = list(dict.fromkeys((*self.sets, *other.sets)))
+            return other.times(self, shared, reflected=True)
+        sets = self.sets + outer_sets(self.sets, other.sets)
         kept = sized(tuple(member for member in sets if member not in shared))
         left, right, out = ([sets.index(s) for s in group] for group in (self.sets, other.sets, kept))
         values = np.einsum(self.values, left, other.values, right, out, optimize=True, dtype=float)
@@ -101,6 +99,7 @@ class Data(Array):
     __mul__, __rmul__ = _elementwise(operator.mul), _elementwise(operator.mul, True)
     __truediv__, __rtruediv__ = _elementwise(operator.truediv), _elementwise(operator.truediv, True)
     __pow__, __rpow__ = _elementwise(operator.pow), _elementwise(operator.pow, True)
+    __floordiv__, __mod__ = _elementwise(operator.floordiv), _elementwise(operator.mod)
     __lt__, __le__ = _elementwise(operator.lt), _elementwise(operator.le)
     __gt__, __ge__ = _elementwise(operator.gt), _elementwise(operator.ge)
     __eq__, __ne__ = _elementwise(operator.eq), _elementwise(operator.ne)  # type: ignore[assignment]
@@ -111,6 +110,9 @@ class Data(Array):
 
     def __abs__(self) -> Any:
         return self.apply(np.abs)
+
+    def __round__(self, digits: int = 0) -> Any:
+        return self.apply(lambda values: values.astype(float).round(digits) + 0.0)
 
     def __invert__(self) -> Any:
         return self == 0
@@ -168,6 +170,10 @@ class Data(Array):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.values, dtype=dtype, copy=copy)
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
+        """np.sum, np.mean and the like see the plain values."""
+        return function(*map(_plain, arguments), **{name: _plain(each) for name, each in keywords.items()})
 
     def to_pandas(self) -> pd.Series:
         """A Series with an index level for each Set, or for each column of a Relation."""
@@ -227,14 +233,17 @@ class SparseData(Data):
         entries, values = self._entries
         return values._scatter(sets, picked(target, (entries.row.codes, entries.column.codes)))
 
-    def times(self, other: Any, summed: list[Set]) -> Any:
+    def times(self, other: Any, summed: list[Set], reflected: bool = False) -> Any:
         """The product with another array, summed over some of this one's Sets, with the zeros left out."""
         entries, values = self._entries
         fields = list(entries.fields().values())
         keys = [None if (axis := find_axis(self.sets, s)) is None else fields[axis] for s in other.sets]
+        left, right = (other.sets, self.sets) if reflected else (self.sets, other.sets)
+        order = tuple(member for member in left + outer_sets(left, right) if member not in summed)
         product = values * (other._select(keys) if any(keys) else other)
         kept = [field for field in fields if field.target not in summed]
-        return product.sum_by(*kept) if kept else product.sum(entries)
+        total = product.sum_by(*kept) if kept else product.sum(entries)
+        return total._spread(order) if order else total
 
     def _contract(self, other: Any, shared: list[Set]) -> Any:
         return self.times(other, shared)
@@ -249,10 +258,21 @@ class SparseData(Data):
                 )
         return super().__mul__(other)
 
-    __rmul__ = __mul__  # type: ignore[assignment]
+    def __rmul__(self, other: Any) -> Any:  # type: ignore[override]
+        if not isinstance(other, Data) or other.sets in ((), self.sets[:1]):
+            return self * other
+        if other.sets == self.sets[1:]:  # axes go in order of first appearance
+            return SparseData(self.sets[::-1], sp.csr_array(self.matrix.T)) * other
+        return super().__rmul__(other)
 
     def __truediv__(self, other: Any) -> Any:  # type: ignore[override]
-        return self * (1.0 / self._operand(other))
+        return self * (1.0 / (other if hasattr(other, "as_array") else self._operand(other)))
+
+
+def _plain(value: Any) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(map(_plain, value))
+    return value.values if isinstance(value, Data) else value
 
 
 def as_operand(value: Any, sets: Sets) -> Any:

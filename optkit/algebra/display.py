@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from optkit.algebra.labels import label_text
 from optkit.algebra.sets import cell_name, label_columns, names, plain_cells
 
 if TYPE_CHECKING:
@@ -85,7 +86,7 @@ def constraint_text(constraint: Constraint, title: str = "Constraint", most: int
 
 def _data_table(data: Data, cells: np.ndarray) -> list[list[str]]:
     table = {**label_columns(data.sets, cells), "": [number(data._cell(cell)) for cell in cells.tolist()]}
-    return [list(table), *([str(entry) for entry in row] for row in zip(*table.values()))]
+    return [list(table), *([label_text(entry) for entry in row] for row in zip(*table.values()))]
 
 
 def _aligned(table: list[list[str]]) -> list[str]:

@@ -52,6 +52,8 @@ class Draft:
         self.maximize = False
         self.column_changes: list[Change] = []
         self.row_changes: list[Change] = []
+        self.removed: dict[tuple[int, int], None] = {}  # the start and stop of rows that are switched off
+        self.expressions: dict[str, Expression] = {}  # each variable's, so that m["x"][i] in a loop is cheap
         self.rows = 0
         self.loop: LoopRows | None = None  # the group that the next scalar constraint joins
         self.source: str | None = None  # set while lowering: what the new rows and columns come from
@@ -68,9 +70,12 @@ class Draft:
         return self.expression_of(block)
 
     def expression_of(self, block: Block) -> Any:
-        if block.sets:
-            return Expression.of_block(self.columns, block)
-        return Scalar(self.columns, [block.start, 1.0], 2, 0.0)
+        if not block.sets:
+            return Scalar(self.columns, [block.start, 1.0], 2, 0.0)
+        known = self.expressions.get(block.name)
+        if known is None or known.block is not block or known.owner is not self.columns:
+            known = self.expressions[block.name] = Expression.of_block(self.columns, block)
+        return known
 
     def add(self, constraint: Constraint, name: str | None, itemized: bool = False) -> Added:
         body, row = constraint.body, self.rows
@@ -116,7 +121,16 @@ class Draft:
             for group in self.groups:
                 group.write_sides(lower[group.start : group.stop], upper[group.start : group.stop])
         _apply(self.row_changes, lower, upper)
+        if self.removed:
+            off = self.is_removed()
+            lower[off], upper[off] = -np.inf, np.inf
         return lower, upper
+
+    def is_removed(self) -> np.ndarray:
+        flags = np.zeros(self.rows, bool)
+        for start, stop in self.removed:
+            flags[start:stop] = True
+        return flags
 
     def costs(self) -> np.ndarray:
         cost = np.zeros(self.columns.count)
@@ -163,7 +177,9 @@ def _apply(changes: list[Change], lower: np.ndarray, upper: np.ndarray) -> None:
     if changes:
         for out, first, place in ((lower, lower.copy(), 1), (upper, upper.copy(), 2)):
             for change in changes:
-                if change[place] is not None:
+                if type(change[place]) is float and not math.isnan(change[place]):
+                    out[change.where] = change[place]
+                elif change[place] is not None:
                     out[change.where] = np.where(np.isnan(change[place]), first[change.where], change[place])
 
 

@@ -77,6 +77,25 @@ class Expression(Array, Comparable):
     def as_array(self) -> Expression:
         return self
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        if self.sets:
+            raise ModelError(
+                "An expression cannot become a numpy array. Put it on the left of the operator, "
+                "or wrap the other side in ok.data(values, *sets)."
+            )
+        holder = np.empty((), object)
+        holder[()] = self._cell(0)
+        return holder
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
+        """numpy would take the whole array for one number, and np.dot would then give nonsense."""
+        if function is np.sum and len(arguments) == 1 and not keywords:
+            return self.sum()
+        raise ModelError(
+            f"np.{function.__name__} does not know an expression's Sets. Write a @ x, x.sum(S), x.max(S) "
+            "or x.mean(S), or read values with result[x]."
+        )
+
     def __getitem__(self, index: Any) -> Any:
         """`x["milk"]`, `x["a", :]`, `x[subset]`, `x[arcs.tail]` or `x[alias]`. A number is a label too."""
         # A variable's cell by one or two labels is the hottest path of a model written in loops.
@@ -192,16 +211,16 @@ class Expression(Array, Comparable):
             constant = np.asarray(self.constant * factor) if self.constant.any() else None
         return Expression(self.owner, self.sets, tuple(chunks), constant)
 
-    def _operand(self, other: Any) -> Any:
-        return other.as_array() if isinstance(other, Scalar) else as_operand(other, self.sets)
+    def _operand(self, other: Any, sets: Sets = ()) -> Any:
+        return other.as_array() if isinstance(other, Scalar) else as_operand(other, sets or self.sets)
 
     def _multiplicands(self, other: Any) -> tuple[Any, Any]:
         return self, other._looked_up_for(self.sets) if isinstance(other, Data) else other
 
     def _contract(self, other: Any, shared: list[Set]) -> Any:
-        return (
-            other.times(self, shared) if isinstance(other, SparseData) else super()._contract(other, shared)
-        )
+        if isinstance(other, SparseData):
+            return other.times(self, shared, reflected=True)
+        return super()._contract(other, shared)
 
     def _plus(self, left: Any, right: Any) -> Expression:
         sets = common(left.sets, right.sets)
@@ -222,7 +241,7 @@ class Expression(Array, Comparable):
             return multiply(left, right)
         terms, numbers = (right, left) if isinstance(left, Data) else (left, right)
         if isinstance(numbers, SparseData):
-            return numbers.times(terms, [])
+            return numbers.times(terms, [], reflected=numbers is right)
         sets = union(left.sets, right.sets)
         return terms._spread(sets)._scaled(
             lined_up(numbers.values.astype(float, copy=False), numbers.sets, sets)

@@ -126,7 +126,7 @@ def quad(vector: Any, matrix: Any, *, nonconvex: bool = False) -> Any:
     (axis,) = vector.sets
     if not isinstance(matrix, Data):
         matrix = data(matrix, axis, axis.alias(f"{axis.name} again"))
-    if [member.origin for member in matrix.sets] != [axis.origin] * 2:
+    if [member.unaliased for member in matrix.sets] != [axis.unaliased] * 2:
         raise ModelError(
             f"ok.quad needs a matrix over {axis.name} and an alias of it, not {names(matrix.sets)}."
         )

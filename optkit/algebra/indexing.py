@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from optkit.algebra.relations import Relation
 from optkit.algebra.sets import Map, Set, checked_sets, find_axis, names
 from optkit.core.errors import ModelError
 
@@ -73,8 +74,10 @@ def parse_index(sets: Sequence[Set], index: Any) -> list[Key]:
     if len(sets) == 1 and isinstance(index, tuple) and sets[0].arity == 1 and _is_label(sets[0], index):
         items = [index]
     keys: list[Key] = []
+    is_spelt_out = len(items) == sum(member.arity for member in sets)
     for member in sets:
-        width = 1 if not items or isinstance(items[0], tuple | list | slice | Set | Map) else member.arity
+        is_whole = not items or isinstance(items[0], tuple | list | slice | Set | Map)
+        width = 1 if is_whole and not is_spelt_out else member.arity
         taken, items = items[:width], items[width:]
         keys.append(_key(member, taken[0] if width == 1 else tuple(taken)) if taken else None)
     if items:
@@ -93,7 +96,16 @@ def _key(member: Set, item: Any) -> Key:
                 f"An index is a label, never a position, so only [:] is a slice. Use {member.name}.subset(labels)."
             )
         return None
-    if isinstance(item, list | range | set | np.ndarray):
+    if (
+        type(item) is tuple
+        and isinstance(member, Relation)
+        and member.arity > 1
+        and _is_pattern(member, item)
+    ):
+        if all(isinstance(part, slice) for part in item):
+            return None
+        item = member.matching(item)
+    elif isinstance(item, list | range | set | np.ndarray):
         item = member.subset(item)
     if not isinstance(item, Set | Map):
         return member.position(item)
@@ -101,6 +113,17 @@ def _key(member: Set, item: Any) -> Key:
     if found is None:
         raise ModelError(f"{_spelt(item)} does not point into {member.name}, so it cannot index that axis.")
     return found
+
+
+def _is_pattern(relation: Relation, item: tuple[Any, ...]) -> bool:
+    """Whether this is like `("plant", :)`, rather than one whole row."""
+    slices = [part for part in item if type(part) is slice]
+    if len(item) != relation.arity or slices.count(slice(None)) < len(slices):
+        raise ModelError(
+            f"{relation.name} has the columns {tuple(relation.fields())}: give a label or : for each, "
+            f"not {item!r}."
+        )
+    return bool(slices)
 
 
 def _keys_by_set(sets: Sequence[Set], items: list[Set | Map]) -> list[Key]:
@@ -130,14 +153,19 @@ def _map_onto(item: Set | Map, member: Set, exact: bool) -> Map | None:
     """How a key points into an axis: exactly, or else through an alias."""
 
     def fits(target: Set) -> bool:
-        return target == member if exact else target.origin == member.origin
+        return target == member if exact else target.unaliased == member.unaliased
 
     if isinstance(item, Map):
-        return item if fits(item.target) else None
+        if fits(item.target):
+            return item
+        onward = only_map(item.target, member) if exact else None  # the column may be over a subset
+        return onward and item.then(onward)
     if fits(item):
         return Map(item, member, np.arange(len(item)))
     if exact:
         return only_map(item, member)
+    if item.twin_of(member):
+        return item.matched_to(member)  # type: ignore[attr-defined]
     return _only([field for field in item.fields().values() if fits(field.target)], item, member)
 
 
@@ -170,6 +198,9 @@ def scatter_plan(sets: Sequence[Set], groups: Sequence[Any]) -> tuple[tuple[Set,
             group = links[0]
         if not isinstance(group, Map):
             raise ModelError(f"sum_by needs a Relation's column, such as arcs.tail, not {group!r}.")
+        if find_axis(sets, group.source) is None:  # the array may be over a part of the Relation, or a join
+            links = [link for member in sets if (link := only_map(member, group.source))]
+            group = links[0].then(group) if len(links) == 1 else group
         maps.setdefault(axis_of(sets, group.source, f"sum_by({group})"), []).append(group)
     result, picks = [], []
     for axis, member in enumerate(sets):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, ValuesView
 from typing import Any
 
 import numpy as np
@@ -51,9 +51,7 @@ def _as_array(values: Any, sets: Sets) -> np.ndarray:
     if np.ma.isMaskedArray(values):
         return np.ma.filled(values.astype(float), np.nan)
     try:
-        return np.asarray(
-            values if hasattr(values, "__len__") or not hasattr(values, "__iter__") else list(values)
-        )
+        return np.asarray(list(values) if isinstance(values, Iterator | ValuesView) else values)
     except ValueError:
         raise ModelError(f"The rows of the data for {names(sets)} differ in length.") from None
 
@@ -68,6 +66,9 @@ def _numbers(given: np.ndarray, sets: Sets, cells: np.ndarray | None) -> np.ndar
     """A copy as floats, or as booleans. The first blank or non-number is named by its labels."""
     if given.dtype == bool:
         return given.copy()
+    if given.dtype.kind in "mMc":
+        what = "complex numbers" if given.dtype.kind == "c" else "dates or durations"
+        raise ModelError(f"The data holds {what}. Turn them into plain numbers, in the unit that you want.")
     if given.dtype.kind in "iuf" or all(issubclass(kind, NUMBER) for kind in set(map(type, given.flat))):
         numbers = np.array(given, dtype=float, order="C")
         if given.dtype.kind in "iu" or not numbers.size or not np.isnan(numbers.min()):
@@ -113,7 +114,8 @@ def _from_entries(positions: list[np.ndarray], values: Any, sets: Sets, default:
         missing = listing((cell_name("", sets, int(cell)) for cell in np.flatnonzero(~seen)[:5]), 4)
         raise ModelError(f"Data over {names(sets)} has no value for {missing}. Add it, or give default=0.")
     else:
-        result = np.full(len(seen), _numbers(np.asarray(default), (), None), float)
+        filler = _numbers(np.asarray(default), (), None)
+        result = np.full(len(seen), filler, np.result_type(numbers, filler))
     result[cells] = numbers
     return Data(sets, result.reshape(shape))
 
@@ -128,7 +130,7 @@ def _refuse_repeats(cells: np.ndarray, sets: Sets) -> None:
 
 def _labelled_entries(values: Any, sets: Sets) -> Entries | None:
     if isinstance(values, Mapping):
-        keys, numbers = _unnested(values)
+        keys, numbers = _unnested(values, sets)
         return _split_keys(keys, sets), numbers
     if hasattr(values, "columns"):
         return _frame_entries(values, sets)
@@ -137,16 +139,17 @@ def _labelled_entries(values: Any, sets: Sets) -> Entries | None:
     return None
 
 
-def _unnested(values: Mapping[Any, Any]) -> tuple[list[Any], list[Any]]:
-    keys, numbers = list(values), list(values.values())
+def _unnested(values: Mapping[Any, Any], sets: Sets) -> tuple[list[Any], list[Any]]:
+    levels, numbers = [list(values)], list(values.values())
     while numbers and all(isinstance(inner, Mapping) for inner in numbers):
-        keys = [
-            (*_as_tuple(key), *_as_tuple(inner_key))
-            for key, inner in zip(keys, numbers)
-            for inner_key in inner
-        ]
+        levels = [[key for key, inner in zip(keys, numbers) for _ in inner] for keys in levels]
+        levels.append([key for inner in numbers for key in inner])
         numbers = [number for inner in numbers for number in inner.values()]
-    return keys, numbers
+    if len(levels) == 1:
+        return levels[0], numbers
+    if len(levels) == len(sets):
+        return list(zip(*levels)), numbers
+    return [sum(map(_as_tuple, path), ()) for path in zip(*levels)], numbers
 
 
 def _as_tuple(key: Any) -> tuple[Any, ...]:
@@ -186,6 +189,8 @@ def _index_positions(index: Any, sets: Sets) -> list[np.ndarray]:
             return [rows.get_indexer(index)]
         if rows is None and relation.arity > 1 and np.array_equal(index, np.arange(len(relation))):
             return [np.arange(len(index))]
+    if len(sets) == 1 and index.nlevels > 1 == sets[0].arity and len(index) and index[0] in sets[0]:
+        return [sets[0].positions(list(index))]  # labels that are tuples
     headings = _headings(sets)
     if index.nlevels not in (len(sets), len(headings)):
         raise ModelError(f"Data over {names(sets)} needs an index with the levels {headings}.")
@@ -209,10 +214,14 @@ def _frame_entries(frame: Any, sets: Sets) -> Entries:
         repeated = next(heading for heading in present if present.count(heading) > 1)
         raise ModelError(f"The frame has the column {repeated!r} twice. Keep one.")
     others = [heading for heading in present if heading not in headings]
+    if not others and len(present) == len(headings) > 1:
+        raise ModelError(f"A frame of data over {names(sets)} needs a column of values beside {headings}.")
     if len(others) == 1 and len(present) == len(headings) + 1 == len(set(headings)) + 1:
         return _column_positions([frame[heading] for heading in headings], sets), frame[others[0]].to_numpy()
     if is_pandas and len(sets) == 1 and len(present) == 1:
         return _index_positions(frame.index, sets), frame[present[0]].to_numpy()
+    if is_pandas and [frame.columns.name, frame.index.name] == headings != headings[::-1]:
+        return _frame_entries(frame.T, sets)  # a pivot table says which way round it is
     if len(sets) > 1:
         keyed = _headings(sets[:-1]) if set(_headings(sets[:-1])) <= set(present) else []
         keyed = keyed or ([] if is_pandas or len(sets) > 2 else present[:1])

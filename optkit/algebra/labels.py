@@ -1,6 +1,8 @@
 """Users' collections of labels, turned into plain Python values and into positions."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from datetime import date, datetime, time
 from operator import itemgetter
 from typing import Any
 
@@ -14,6 +16,28 @@ Label = Hashable
 def is_missing(label: Any) -> bool:
     """Whether this is None, NaN, or one of pandas' markers for no value."""
     return label is None or type(label).__name__ == "NAType" or bool(label != label)
+
+
+def as_day(label: Any) -> date | None:
+    """The day that a date, a time at midnight or text such as 2024-01-31 stands for."""
+    if isinstance(label, np.datetime64):
+        label = label.astype("datetime64[us]").item()
+    if isinstance(label, str) and len(label) == len("2024-01-31"):
+        with suppress(ValueError):
+            return date.fromisoformat(label)
+    if isinstance(label, datetime):
+        return label.date() if not is_missing(label) and label.timetz() == time() else None
+    return label if isinstance(label, date) else None
+
+
+def label_text(label: Any) -> str:
+    """A label as it is shown in a name. pandas holds a day as a time at midnight, which is not worth showing."""
+    return str(as_day(label) or label) if isinstance(label, datetime) else str(label)
+
+
+def label_texts(labels: Sequence[Any]) -> list[str]:
+    has_times = any(issubclass(kind, datetime) for kind in set(map(type, labels)))
+    return list(map(label_text if has_times else str, labels))
 
 
 def as_column(labels: Iterable[Any], what: str) -> Sequence[Any] | np.ndarray:

@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 
 from optkit.algebra.array import Sets, common, lined_up
+from optkit.algebra.chunks import from_matrix
 from optkit.algebra.constraint import Comparable, Constraint, Rule
 from optkit.algebra.data import Data
 from optkit.algebra.display import cell_text
 from optkit.algebra.draft import bound_values
 from optkit.algebra.expression import Expression, stacked
 from optkit.algebra.indexing import axis_of
-from optkit.algebra.lowering import Lowering, numbers_of
+from optkit.algebra.lowering import Lowering, numbers_of, single_terms
 from optkit.algebra.sets import Set
 from optkit.core.errors import ModelError
 from optkit.core.problem import OrderedSet
@@ -65,12 +66,15 @@ class Implies(Rule):
 
 
 def _require_zero_or_one(lowering: Lowering, condition: Expression) -> None:
-    matrix, (low, high) = condition.matrix, lowering.ranges.declared(condition)
+    low, high = lowering.ranges.declared(condition)
     if (low < 0).any() or (high > 1).any():
         low, high = lowering.ranges.tight(condition)
-    cells = np.arange(condition.size).repeat(np.diff(matrix.indptr))
+    if (single := single_terms(condition)) is not None:
+        cells, (columns, values) = np.arange(condition.size), single
+    else:
+        cells, columns, values = from_matrix(condition.matrix)  # type: ignore[assignment]
     wrong = ((low < -1e-9) | (high > 1 + 1e-9)).ravel() | (condition.constants() % 1 != 0)
-    wrong[cells[(matrix.data % 1 != 0) | ~lowering.ranges.is_integer(matrix.indices)]] = True
+    wrong[cells[(values != 0) & ((values % 1 != 0) | ~lowering.ranges.is_integer(columns))]] = True
     if wrong.any():
         raise ModelError(
             f"The condition of {lowering.title} must be 0 or 1, such as a binary y or 1 - y, but it is "

@@ -36,6 +36,12 @@ def columns_of(draft: Draft, variable: Any) -> tuple[Sets, np.ndarray]:
             cell, column, coefficient = array.chunks[0]
             blocks = [array.owner.block_of(number) for number in column.flat[:1]]
             if cell is None and (coefficient == 1).all() and not any(block.term for block in blocks):
+                for block in blocks:
+                    own = draft.variables.get(block.name)
+                    if own is None or own.block.start != block.start:
+                        raise ModelError(
+                            f"{block.name} is not in this model: it was made in a copy, or later."
+                        )
                 return array.sets, np.broadcast_to(column, array.shape)
     raise ModelError("A variable, or a part of one such as x['a'], is needed here, not an expression.")
 

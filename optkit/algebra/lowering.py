@@ -134,6 +134,10 @@ class Lowering:
             full.integer[columns] = True
         for columns in self.dropped:
             helper[columns], full.cost[columns] = False, 0
+        if self.draft.removed:  # a term that only a removed row uses was not lowered, so it has no column
+            unused = (~own & ~helper).repeat(np.diff(full.A.indptr))
+            full.A.data[unused & self.draft.is_removed()[full.A.indices]] = 0
+            full.A.eliminate_zeros()
         stray = ~own & ~helper & ((full.cost != 0) | (np.diff(full.A.indptr) > 0))
         if stray.any():
             name = self.draft.columns.name_of(int(stray.argmax()))

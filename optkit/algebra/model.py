@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from itertools import count
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
@@ -16,9 +17,10 @@ from optkit.algebra.data import NUMBER, Data
 from optkit.algebra.display import model_text
 from optkit.algebra.draft import Change, Draft, bound_values
 from optkit.algebra.expression import Expression
+from optkit.algebra.labels import label_text
 from optkit.algebra.lookup import columns_of, find_rows, find_variable
 from optkit.algebra.result import Result
-from optkit.algebra.rows import Added
+from optkit.algebra.rows import Added, group_of
 from optkit.algebra.scalar import Scalar
 from optkit.algebra.sets import Set, checked_name, checked_sets, names
 from optkit.algebra.solving import make_options, solve_compiled
@@ -77,7 +79,8 @@ class Model:
         if isinstance(constraint, Constraint):
             added = draft.add(constraint, name)
         elif isinstance(constraint, Rule):
-            name = name or f"{constraint.title}{len(draft.named) + 1}"
+            numbered = (f"{constraint.title}{number}" for number in count(len(draft.named) + 1))
+            name = name or next(each for each in numbered if each not in draft.named)
             draft.rules[name] = constraint
             added = Added(None, 0, (), name)
         else:
@@ -86,6 +89,9 @@ class Model:
             draft.named[name] = added
         return added
 
+    def __iadd__(self, constraint: Any) -> NoReturn:
+        raise ModelError("Write m.add(constraint) for a constraint, and m.minimize(e) for the objective.")
+
     def _add_each(self, constraints: Any, name: str | None) -> Any:
         if isinstance(constraints, Comparable | Data | str) or not isinstance(constraints, Iterable):
             raise ModelError(
@@ -93,7 +99,9 @@ class Model:
                 "The name goes second: m.add(x <= 3, 'cap')."
             )
         if isinstance(constraints, Mapping):
-            return {key: self.add(each, name and f"{name}[{key}]") for key, each in constraints.items()}
+            return {
+                key: self.add(each, name and f"{name}[{_spelt(key)}]") for key, each in constraints.items()
+            }
         return [self.add(each, name and f"{name}[{number}]") for number, each in enumerate(constraints)]
 
     def lazy(self, find_broken: Callable[[Result], Any], *, fractional: bool = False) -> None:
@@ -179,23 +187,38 @@ class Model:
         self.draft.column_changes.append(Change(columns_of(self.draft, variable)[1], math.nan, math.nan))
 
     def set_rhs(self, constraint: Added | str, value: Any) -> None:
-        """Change the number that a constraint's variable terms are compared with."""
+        """Change the number that a constraint's variable terms are compared with, once constants are moved over."""
         sets, rows = find_rows(self.draft, constraint)
-        lower, upper = (side[rows] for side in self.draft.row_sides())
-        if (np.isfinite(lower) == np.isfinite(upper))[lower != upper].any():
-            raise ModelError(
-                "This constraint does not have one right-hand side. Remove it and add a new one."
-            )
         value = bound_values(value, sets, "The right-hand side")
-        sides = [np.where(np.isfinite(side), value, side) for side in (lower, upper)]
+        if not rows.size:
+            return
+        below, above = group_of(self.draft.groups, rows.item(0)).senses(rows)
+        if not np.all(below | above) or _span(rows) in self.draft.removed:
+            raise ModelError(
+                "This constraint does not have one right-hand side: it is a range, has no finite side, "
+                "or was removed. Add a new one in its place."
+            )
+        sides = np.where(below, value, -math.inf), np.where(above, value, math.inf)
         self.draft.row_changes.append(Change(rows, *sides))
 
-    def remove(self, constraint: Added | str) -> None:
-        """Switch a constraint off, and free its name. Its rows stay, unbounded, so a basis stays valid."""
-        name = constraint if isinstance(constraint, str) else constraint.name
-        if self.draft.rules.pop(name or "", None) is None:
-            self.draft.row_changes.append(Change(find_rows(self.draft, constraint)[1], -math.inf, math.inf))
-        self.draft.named.pop(name or "", None)
+    def remove(self, constraint: Any) -> None:
+        """Switch off what `add` returned, and free its name. Its rows stay, unbounded, so a basis stays valid."""
+        draft = self.draft
+        if isinstance(constraint, list | dict):
+            for each in constraint.values() if isinstance(constraint, dict) else constraint:
+                self.remove(each)
+            return
+        handle = draft.named.get(constraint, constraint) if isinstance(constraint, str) else constraint
+        name = getattr(handle, "name", None) or ""
+        is_current = name in draft.named and draft.named[name] is handle
+        if is_current and name in draft.rules:
+            del draft.rules[name]
+        elif isinstance(handle, Added) and handle.group is None:
+            raise ModelError(f"The rule {name} is not part of this model, or was removed already.")
+        elif (rows := find_rows(draft, handle)[1]).size:
+            draft.removed[_span(rows)] = None
+        if is_current:
+            del draft.named[name]
 
     def copy(self) -> Model:
         """A model to change separately. This model's variables and handles work in it too."""
@@ -243,3 +266,11 @@ class Model:
 
     def __repr__(self) -> str:
         return model_text(self)
+
+
+def _span(rows: np.ndarray) -> tuple[int, int]:
+    return rows.item(0), rows.item(-1) + 1
+
+
+def _spelt(key: Any) -> str:
+    return ",".join(map(label_text, key)) if isinstance(key, tuple) else label_text(key)

@@ -16,8 +16,7 @@ class Ranges:
     def __init__(self, draft: Draft) -> None:
         self.draft = draft
         self.before_lowering = draft.copy()
-        self._columns: dict[bool, Interval] = {}
-        self._integer = np.zeros(0, bool)
+        self._tables: dict[bool, tuple[np.ndarray, int]] = {}  # by `tight`: a table, and the blocks in it
 
     def has_terms(self, expression: Expression) -> bool:
         is_term = np.zeros(self.draft.columns.count, bool)
@@ -27,9 +26,7 @@ class Ranges:
         return any(is_term[chunk.column].any() for chunk in expression.chunks)
 
     def is_integer(self, columns: np.ndarray) -> np.ndarray:
-        if self._integer.size <= columns.max(initial=-1):
-            self._integer = self.draft.column_bounds()[2]
-        return self._integer[columns]
+        return self._known(tight=False)[2, columns] == 1
 
     def declared(self, expression: Expression) -> Interval:
         """Each cell's range by the variables' bounds alone."""
@@ -59,31 +56,39 @@ class Ranges:
         return f"{block.name_of(column)}, which has no {side} bound, and the rows imply none. Give it {keyword}=."
 
     def _column_bounds(self, tight: bool) -> Interval:
-        """Bounds for every column number so far, with those of terms worked out from their arguments."""
-        known = self._columns.get(tight)
-        if known is None and tight:
-            known = tuple(
-                side[: self.draft.columns.forked_at]
-                for side in implied_bounds(self.before_lowering.problem())
-            )  # type: ignore[assignment]
-        done = len(self._columns[tight][0]) if tight in self._columns else 0
-        if done == self.draft.columns.count:
-            return self._columns[tight]
-        lower, upper, _ = self.draft.column_bounds()
-        if known is not None:
-            lower[: len(known[0])], upper[: len(known[1])] = known
-        for block in self.draft.columns.blocks:
-            if block.term is not None and block.start >= done and block.stop > block.start:
-                low, high = (side.ravel() for side in _of(block.term.argument, (lower, upper)))
+        table = self._known(tight)
+        return table[0], table[1]
+
+    def _known(self, tight: bool) -> np.ndarray:
+        """The lower bound, upper bound and integrality of each column so far. Each block is looked at once."""
+        columns = self.draft.columns
+        if tight not in self._tables:
+            table = np.array(self.before_lowering.column_bounds(), float)
+            if tight:
+                own = slice(columns.forked_at)
+                table[:2, own] = [side[own] for side in implied_bounds(self.before_lowering.problem())]
+            self._tables[tight] = table, 0
+        table, done = self._tables[tight]
+        if table.shape[1] < columns.count:  # with room to spare, since each rule may add a few
+            table = np.hstack([table, np.tile([[-np.inf], [np.inf], [0]], columns.count)])
+        for block in columns.blocks[done:]:
+            part = table[:, block.start : block.stop]
+            if block.term is not None and block.stop > block.start:
+                low, high = (side.ravel() for side in _of(block.term.argument, (table[0], table[1])))
                 low, high = block.term.function.bounds(low, high, block.term.starts)
-                span = slice(block.start, block.stop)
-                lower[span], upper[span] = np.maximum(lower[span], low), np.minimum(upper[span], high)
-        self._columns[tight] = lower, upper
-        return lower, upper
+                part[0], part[1] = np.maximum(part[0], low), np.minimum(part[1], high)
+            elif block.term is None and block.start >= columns.forked_at:
+                for out, value in zip(part, self.draft.variables[block.name][1:]):
+                    out.reshape(block.shape)[...] = value
+        self._tables[tight] = table, len(columns.blocks)
+        return table
 
 
 def _of(expression: Expression, columns: Interval) -> Interval:
-    low, high = activity_bounds(expression.matrix, *columns)
-    return low.reshape(expression.shape) + expression.constant, high.reshape(
-        expression.shape
-    ) + expression.constant
+    shape, chunks = expression.shape, expression.chunks
+    if len(chunks) == 1 and chunks[0].cell is None and chunks[0].coefficient.all():  # needs no matrix
+        ends = [np.broadcast_to(chunks[0].coefficient * side[chunks[0].column], shape) for side in columns]
+        low, high = np.minimum(*ends), np.maximum(*ends)
+    else:
+        low, high = (side.reshape(shape) for side in activity_bounds(expression.matrix, *columns))
+    return np.asarray(low + expression.constant), np.asarray(high + expression.constant)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, reduce
+from types import MethodType
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,28 @@ from optkit.core.errors import ModelError, suggestion
 from optkit.core.limits import check_limit
 
 Link = tuple[Set, np.ndarray]  # a Set, and each member's position in it
+
+
+class _ColumnAndMethod(Map):
+    """A column that is named like a method of Relation. Calling it still runs the method."""
+
+    method: Callable[..., Any]
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self.method(self.source, *arguments, **keywords)
+
+
+def _unless_a_column(method: Callable[..., Any]) -> Any:
+    """A method that gives way to a column of its name, so that `assignments.project` is a map like any other."""
+
+    def get(relation: Relation) -> Any:
+        if method.__name__ not in relation._columns:
+            return MethodType(method, relation)
+        column = _ColumnAndMethod(relation, *relation._columns[method.__name__], method.__name__)
+        column.method = method
+        return column
+
+    return property(get, doc=method.__doc__)
 
 
 class Relation(Set):
@@ -85,6 +108,12 @@ class Relation(Set):
         except ModelError as error:
             raise AttributeError(str(error)) from None
 
+    position = _unless_a_column(Set.position)
+
+    @property
+    def origin(self) -> Any:  # type: ignore[override]
+        return self.col("origin") if "origin" in self._columns else self.unaliased
+
     def fields(self) -> dict[str, Map]:
         return {heading: self.col(heading) for heading in self._columns}
 
@@ -153,15 +182,28 @@ class Relation(Set):
         for maps in (self.fields().values(), self._parents()):
             if found := [link for link in maps if link.target == target]:
                 return found
-        if isinstance(target, Relation) and self.arity > target.arity:
-            return self._matches(target)
-        return []
+        if isinstance(target, Relation) and self.arity > target.arity and self._has_columns_of(target):
+            return [self.matched_to(target)]
+        # A column may be over a subset, or over another Relation, which points further.
+        return [field.then(link) for field in self.fields().values() for link in field.target.maps_to(target)]
 
-    def _matches(self, target: Relation) -> list[Map]:
-        """The map to a Relation over some of this one's columns, found by comparing rows."""
+    def _has_columns_of(self, other: Relation) -> bool:
+        return all(h in self._columns and self._columns[h][0] == s for h, (s, _) in other._columns.items())
+
+    def twin_of(self, other: Set) -> bool:
+        return (
+            isinstance(other, Relation)
+            and self.arity == other.arity
+            and self._original is other._original is None
+            and self._has_columns_of(other)
+        )
+
+    def shares_rows_with(self, other: Relation) -> bool:
+        return bool(np.isin(*_shared_keys(self, other, list(self._columns))).any())
+
+    def matched_to(self, target: Relation) -> Map:
+        """The map to a Relation over some or all of this one's columns, found by comparing rows."""
         shared = list(target._columns)
-        if any(h not in self._columns or self._columns[h][0] != target._columns[h][0] for h in shared):
-            return []
         mine, theirs = _shared_keys(self, target, shared)
         if repeat := first_repeat(theirs):
             raise target._unknown(target.label_at(repeat[0]))
@@ -170,10 +212,31 @@ class Relation(Set):
             raise ModelError(
                 f"{self.label_at(int(found.argmin()))!r} of {self.name} has no row in {target.name}."
             )
-        return [Map(self, target, found)]
+        return Map(self, target, found)
 
+    def matching(self, pattern: Sequence[Any]) -> Relation:
+        """The rows that have these labels, with `slice(None)` for any, in time linear in how many there are."""
+        given = [(h, label) for h, label in zip(self._columns, pattern) if not isinstance(label, slice)]
+        wanted = [(heading, self._columns[heading][0].position(label)) for heading, label in given]
+        rows = min((self._rows_with(*pair) for pair in wanted), key=len)
+        for heading, position in wanted if len(wanted) > 1 else ():
+            rows = rows[self._columns[heading][1][rows] == position]
+        return self._part(rows, None)
+
+    def _rows_with(self, heading: str, position: int) -> np.ndarray:
+        groups = self.__dict__.setdefault("_groups", {})
+        if heading not in groups:
+            target, codes = self._columns[heading]
+            starts = np.append(0, np.bincount(codes, minlength=len(target)).cumsum())
+            groups[heading] = codes.argsort(kind="stable"), starts
+        order, starts = groups[heading]
+        return order[starts[position] : starts[position + 1]]
+
+    @_unless_a_column
     def project(self, *headings: str, name: str | None = None) -> Relation:
         """The distinct rows of some columns. `x.sum_by(that)` then has one cell for each."""
+        if not headings or not all(isinstance(heading, str) for heading in headings):
+            raise ModelError(f"project needs the names of the columns to keep, from {list(self._columns)}.")
         fields = [self.col(heading) for heading in headings]
         keys = combine_codes([field.codes for field in fields], [len(field.target) for field in fields])
         first = np.sort(np.unique(keys, return_index=True)[1])
@@ -191,10 +254,16 @@ def product(*sets: Set, name: str | None = None) -> Relation:
     )
     columns: dict[str, Link] = {}
     links = list(zip(sets, np.indices(shape).reshape(len(sets), math.prod(shape))))
+    headings = [heading for member in sets for heading in member.fields()]
     for member, codes in links:
         for heading, field in member.fields().items():
+            if headings.count(heading) > 1 and member.arity == 1 and member._named:
+                heading = member.name  # two subsets of one Set, such as plants and shops
             if heading in columns:
-                raise ModelError(f"The product of {names(sets)} has two columns {heading!r}. Use ok.join.")
+                raise ModelError(
+                    f"The product of {names(sets)} has two columns {heading!r}. Give each subset a name, "
+                    "as in S.subset(labels, 'plant'); or, for the rows that agree on that column, use ok.join."
+                )
             columns[heading] = field.target, field.codes[codes]
     return Relation.derived(name, " x ".join(member.name for member in sets), columns, links)
 
@@ -249,6 +318,8 @@ def _split_columns(name: str, rows: Any, headings: list[str]) -> list[Any]:
     if isinstance(rows, np.ndarray) and rows.shape[1:] == (len(headings),):
         return list(rows.T)
     listed = as_column(rows, f"Relation {name!r}")
+    if len(listed) and all(isinstance(row, Mapping) for row in listed):
+        return _split_columns(name, {key: [row.get(key) for row in listed] for key in listed[0]}, headings)
     if len(headings) == 1 and not (len(listed) and isinstance(listed[0], tuple | list)):
         return [listed]
     if not set(map(type, listed)) <= {tuple, list} or not set(map(len, listed)) <= {len(headings)}:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from bisect import bisect_left
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,7 @@ from optkit.algebra.compiled import Compiled
 from optkit.algebra.constraint import Comparable
 from optkit.algebra.data import NUMBER, Data
 from optkit.algebra.display import result_html, result_text
+from optkit.algebra.expression import Expression
 from optkit.algebra.lookup import columns_of, find_rows, find_variable
 from optkit.algebra.rows import Added
 from optkit.algebra.scalar import Scalar
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from optkit.algebra.model import Model
+
+MOST_REMEMBERED = 64
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -126,7 +130,7 @@ class Result:
         return view
 
     def __getitem__(self, expression: Any) -> Any:
-        """The value of a variable, an expression or a variable's name: a number, or Data over its Sets."""
+        """The value of an expression or a variable's name (a number, or Data), or of a list or dict of them."""
         if type(expression) is Scalar:
             values, terms = self._by_number(expression.owner), expression.terms
             total = expression.constant
@@ -138,32 +142,65 @@ class Result:
             return self[find_variable(self.compiled.model.draft, expression)]
         if isinstance(expression, (Data, *NUMBER)):
             return expression
+        if isinstance(expression, list | tuple):
+            return [self[each] for each in expression]
+        if isinstance(expression, dict):
+            return {key: self[each] for key, each in expression.items()}
         if not isinstance(expression, Comparable):
             raise ModelError(
                 "result[...] takes a variable or an expression. For a constraint, use .dual or .slack."
             )
-        array = expression.as_array()
+        return self._remembered(Result._value, expression.as_array())
+
+    def _value(self, array: Expression) -> Any:
         values = array.value_at(self._by_number(array.owner))
         if np.isnan(values).any():
             raise ModelError("This uses a variable that the model did not have when it was solved.")
         return _labelled(array.sets, values)
 
+    def _remembered(self, read: Callable[[Result, Any], Any], subject: Any) -> Any:
+        """The latest arrays that were read are kept, so that `r[x][i]` in a loop does not compute r[x] each time."""
+        if isinstance(subject, list):
+            return [self._remembered(read, each) for each in subject]
+        if isinstance(subject, dict):
+            return {key: self._remembered(read, each) for key, each in subject.items()}
+        recent = self.__dict__.setdefault("_recent", {})
+        key = read, subject if isinstance(subject, str) else id(subject)
+        if (kept := recent.get(key)) is not None:
+            return kept[1]
+        value = read(self, subject)
+        if isinstance(value, Data):
+            if len(recent) >= MOST_REMEMBERED:
+                recent.clear()
+            recent[key] = subject, value  # holding the subject keeps its id from being used again
+        return value
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("_recent", "_known")}
+
     def _by_number(self, owner: Columns) -> np.ndarray:
         """A value for each of the owner's column numbers. Nonlinear terms are computed from their arguments."""
-        if owner.identity != self.compiled.model.draft.columns.identity:
-            raise ModelError("This expression belongs to another model than the one that was solved.")
-        known = self.__dict__.get("_known")
-        if known is not None and len(known) >= owner.count:
-            return known
-        values, numbers = np.full(owner.count, np.nan), self.compiled.numbers
-        given = self.x[: self.compiled.user_columns]
-        values[slice(len(given)) if numbers is None else numbers[: len(given)]] = given
-        done = 0 if known is None else len(known)
-        values[:done] = values[:done] if known is None else known
-        for block in owner.blocks if owner.has_terms else ():
-            if block.term is not None and done <= block.start and block.stop <= len(values):
+        known = self.__dict__.setdefault("_known", {})
+        values, done = known.get(owner, (None, 0))
+        count = owner.count
+        if values is not None and done >= count:
+            return values
+        if values is None:
+            own, numbers = self.compiled.model.draft.columns, self.compiled.numbers
+            if owner.identity != own.identity:
+                raise ModelError("This expression belongs to another model than the one that was solved.")
+            values = np.full(max(count, own.count), np.nan)
+            given = self.x[: self.compiled.user_columns]
+            values[slice(len(given)) if numbers is None else numbers[: len(given)]] = given
+            if owner is not own:
+                values[own.agreed_with(owner) :] = np.nan
+        elif len(values) < count:  # with room to spare, since each r[abs(e)] in a loop makes a new term
+            values = np.append(values, np.full(count, np.nan))
+        first = bisect_left(owner.blocks, done, key=lambda block: block.start)
+        for block in owner.blocks[first:] if owner.has_terms else ():
+            if block.term is not None and block.stop <= count:
                 values[block.start : block.stop] = block.term.value_at(values)
-        self.__dict__["_known"] = values
+        known[owner] = values, count
         return values
 
     def with_terms_recomputed(self) -> np.ndarray:
@@ -197,18 +234,30 @@ class Result:
         why = f"{self.solver} gives none" if self.status == "optimal" else f"the status is {self.status}"
         raise NoSolutionError(f"There are no duals: {why}.")
 
-    def dual(self, constraint: Added | str) -> Any:
-        """How much the objective changes for each unit added to a constraint's right-hand side."""
-        sets, rows = find_rows(self.compiled.model.draft, constraint)
-        return _labelled(sets, self._duals[rows])
+    def dual(self, constraint: Any) -> Any:
+        """How much the objective changes for each unit added to a constraint's right-hand side.
+
+        Give its name, or what `add` returned: a list or dict of handles gives a list or dict of prices.
+        """
+        return self._remembered(Result._dual, constraint)
 
     def reduced_cost(self, variable: Any) -> Any:
         """How much the objective changes for each unit by which a variable's active bound rises."""
+        return self._remembered(Result._reduced_cost, variable)
+
+    def slack(self, constraint: Any) -> Any:
+        """How far a constraint is from its nearer side."""
+        return self._remembered(Result._slack, constraint)
+
+    def _dual(self, constraint: Added | str) -> Any:
+        sets, rows = find_rows(self.compiled.model.draft, constraint)
+        return _labelled(sets, self._duals[rows])
+
+    def _reduced_cost(self, variable: Any) -> Any:
         sets, _ = columns_of(self.compiled.model.draft, variable)
         return _labelled(sets, self._reduced_costs[self.compiled.columns_of(variable)])
 
-    def slack(self, constraint: Added | str) -> Any:
-        """How far a constraint is from its nearer side."""
+    def _slack(self, constraint: Added | str) -> Any:
         sets, rows = find_rows(self.compiled.model.draft, constraint)
         problem, activity = self.compiled.problem, self._activity[rows]
         return _labelled(

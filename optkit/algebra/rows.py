@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
@@ -31,6 +32,14 @@ class ArrayRows:
     def write_sides(self, lower: np.ndarray, upper: np.ndarray) -> None:
         for side, out in ((self.constraint.lower, lower), (self.constraint.upper, upper)):
             np.subtract(side, self.constraint.body.constant, out=out.reshape(self.shape))
+
+    def senses(self, rows: np.ndarray) -> tuple[Any, Any]:
+        """Whether some rows have a right-hand side from below, and from above. A range has neither."""
+        sides = self.constraint.lower, self.constraint.upper
+        is_open = [type(side) is float and math.isinf(side) for side in sides]
+        if is_open[0] != is_open[1]:  # written with <= or >=, even if some of its data is infinite
+            return is_open[1], is_open[0]
+        return _senses(*(np.broadcast_to(side, self.shape).flat[rows - self.start] for side in sides))
 
     def name_of(self, row: int) -> str:
         return self.block.name_of(row)
@@ -71,11 +80,21 @@ class LoopRows:
     def write_sides(self, lower: np.ndarray, upper: np.ndarray) -> None:
         lower[:], upper[:] = self._table[:, 1], self._table[:, 2]
 
+    def senses(self, row: np.ndarray) -> tuple[Any, Any]:
+        place = 3 * (int(row) - self.start)
+        return _senses(*self.records[place + 1 : place + 3])
+
     def name_of(self, row: int) -> str:
         return self.given_names.get(row) or default_name(row)
 
     def names(self) -> list[str]:
         return list(map(self.name_of, range(self.start, self.stop)))
+
+
+def _senses(lower: Any, upper: Any) -> tuple[Any, Any]:
+    below, above = np.isfinite(lower), np.isfinite(upper)
+    has_one = (below != above) | (lower == upper)
+    return below & has_one, above & has_one
 
 
 Group = ArrayRows | LoopRows

@@ -89,6 +89,8 @@ class Scalar(Comparable):
         total.constant = self.constant + other.constant
         terms, size, count = self.terms, self.size, other.size
         if count > 64 and 4 * count >= size:
+            if 4 * size < count:  # `total = x + total` appends to the long side too
+                return other + self
             terms = _merged(terms[:size] + other.terms[:count])  # or `e = e + e` would double for ever
             total.terms, total.size = terms, len(terms)
             return total

@@ -2,14 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+import operator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
-from functools import cached_property
+from datetime import date
+from functools import cached_property, partialmethod
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from optkit.algebra.labels import Label, as_column, find_integers, find_labels, first_repeat, is_missing
+from optkit.algebra.labels import (
+    Label,
+    as_column,
+    as_day,
+    find_integers,
+    find_labels,
+    first_repeat,
+    is_missing,
+    label_text,
+)
 from optkit.core.errors import ModelError, listing, suggestion
 
 if TYPE_CHECKING:
@@ -20,7 +31,7 @@ class Set:
     """A named, ordered and immutable collection of distinct labels: `Set("food", ["bread", "milk"])`."""
 
     probability: np.ndarray | None = None  # only Scenarios have it
-    _origin: Set | None = None  # the Set that an alias repeats
+    _original: Set | None = None  # the Set that an alias repeats
     _named = True  # whether the user chose the name, so that it must stand for one list of labels
 
     def __init__(self, name: str, labels: Iterable[Any]) -> None:
@@ -74,7 +85,7 @@ class Set:
         return iter(self.labels)
 
     def __contains__(self, label: object) -> bool:
-        return label in self.index
+        return label in self.index or (bool(self._days) and as_day(label) in self._days)
 
     def __hash__(self) -> int:
         return hash(self.name)
@@ -105,7 +116,17 @@ class Set:
         try:
             return self.index[label]
         except (KeyError, TypeError):
-            raise self._unknown(label) from None
+            if (found := self._days.get(as_day(label))) is None:
+                raise self._unknown(label) from None
+            return found
+
+    @cached_property
+    def _days(self) -> dict[Any, int]:
+        """Positions by day, if the labels are days: pandas, polars and Python each have their own kind."""
+        if not len(self) or not isinstance(self.label_at(0), date | np.datetime64):
+            return {}
+        days = dict(zip(map(as_day, self.labels), range(len(self))))
+        return days if len(days) == len(self) and None not in days else {}
 
     def positions(self, labels: Iterable[Any]) -> np.ndarray:
         """Where each label stands. An unknown one is an error."""
@@ -115,8 +136,11 @@ class Set:
         else:
             found = find_labels(self.index, wanted.tolist() if isinstance(wanted, np.ndarray) else wanted)
         if len(found) and found.min() < 0:
-            label = wanted[int(found.argmin())]
-            raise self._unknown(label.item() if isinstance(label, np.generic) else label)
+            for place in np.flatnonzero(found < 0).tolist():
+                label = wanted[place]
+                found[place] = self.position(
+                    label.item() if isinstance(label, np.number | np.str_) else label
+                )
         return found
 
     @cached_property
@@ -126,6 +150,8 @@ class Set:
         return np.array(self.labels) if set(map(type, self.labels)) == {int} else None
 
     def _unknown(self, label: Any) -> ModelError:
+        if hasattr(label, "sets"):
+            return ModelError(f"An array is not a label. To pick by a test, use {self.name}.where(test).")
         return ModelError(f"{label!r} is not in {self.name}. {suggestion(label, self)}")
 
     def alias(self, name: str) -> Self:
@@ -133,17 +159,22 @@ class Set:
         if checked_name(name, "alias") == self.name:
             raise ModelError(f"An alias of {name} needs another name, such as '{name}2'.")
         twin = copy(self)
-        twin.name, twin._origin, twin._named = name, self.origin, True
+        twin.name, twin._original, twin._named = name, self.unaliased, True
         return twin
 
     @property
-    def origin(self) -> Set:
+    def unaliased(self) -> Set:
         """The Set that this is an alias of, or itself."""
-        return self if self._origin is None else self._origin
+        return self if self._original is None else self._original
+
+    origin = unaliased
 
     def subset(self, labels: Iterable[Any], name: str | None = None) -> Relation:
         """Some of the members, in the order given. `x[subset]` picks them out of an array."""
-        chosen = self.positions(labels)
+        listed = as_column(labels, f"A subset of {self.name}")
+        if len(listed) and isinstance(listed[0], bool | np.bool_) and bool not in map(type, self):
+            raise ModelError(f"These are booleans, not labels. To pick by them, use {self.name}.where(...).")
+        chosen = self.positions(listed)
         if repeat := first_repeat(chosen):
             raise ModelError(f"A subset of {self.name} has {self.label_at(chosen[repeat[0]])!r} twice.")
         return self._part(chosen, name)
@@ -152,6 +183,11 @@ class Set:
         """The members for which `keep` is true: data or an array of booleans, or a function of the label."""
         from optkit.algebra.intake import data
 
+        if isinstance(keep, bool):
+            raise ModelError(
+                f"{self.name}.where needs True or False for each member, but got one {keep}. "
+                "For a column called name, index or the like, write relation.col('name')."
+            )
         flags = data([bool(keep(label)) for label in self] if callable(keep) else keep, self).to_numpy()
         if not np.isin(flags, (0, 1)).all():
             raise ModelError(f"{self.name}.where needs True or False for each member, such as cost > 0.")
@@ -172,6 +208,10 @@ class Set:
         """The ways in which each member of this Set points to one member of `target`."""
         return []
 
+    def twin_of(self, other: Set) -> bool:
+        """Whether both are lists of the same kind of row, such as two subsets of one Set."""
+        return False
+
 
 class Map:
     """Each member of `source` points to one of `target`, as an arc does to its tail."""
@@ -189,16 +229,37 @@ class Map:
     def __iter__(self) -> Iterator[Any]:
         return iter(self.labels)
 
+    def then(self, onward: Map) -> Map:
+        """This map, followed by one from its target."""
+        return Map(self.source, onward.target, onward.codes[self.codes], self.name or onward.name)
+
     def __eq__(self, other: object) -> np.ndarray:  # type: ignore[override]
         """Booleans for `where`: `arcs.tail == "plant"`, or `arcs.tail == arcs.head`."""
         if not isinstance(other, Map):
             return self.codes == self.target.position(other)
-        if self.source != other.source or self.target.origin != other.target.origin:
+        if self.source != other.source or self.target.unaliased != other.target.unaliased:
             raise ModelError(f"{self} and {other} cannot be compared: they need the same Sets.")
         return self.codes == other.codes
 
     def __ne__(self, other: object) -> np.ndarray:  # type: ignore[override]
         return ~(self == other)
+
+    def _ordered(self, compare: Callable[[Any, Any], bool], other: Any) -> np.ndarray:
+        """Booleans for `where`, from the labels themselves: `pairs.i < pairs.j`, or `shifts.day >= 3`."""
+        if isinstance(other, Map) and self.source != other.source:
+            raise ModelError(f"{self} and {other} cannot be compared: they need the same Relation.")
+        try:
+            others = other.labels if isinstance(other, Map) else [other] * len(self.codes)
+            return np.fromiter(map(compare, self.labels, others), bool, len(self.codes))
+        except TypeError:
+            raise ModelError(f"The labels of {self} cannot be put in order with {other!r}.") from None
+
+    __lt__, __le__ = partialmethod(_ordered, operator.lt), partialmethod(_ordered, operator.le)
+    __gt__, __ge__ = partialmethod(_ordered, operator.gt), partialmethod(_ordered, operator.ge)
+
+    def isin(self, labels: Iterable[Any]) -> np.ndarray:
+        """Booleans for `where`: whether each member points to one of these labels."""
+        return np.isin(self.codes, self.target.positions(labels))
 
     def __repr__(self) -> str:
         return f"{self.source.name}.{self.name or self.target.name}"
@@ -241,8 +302,8 @@ def checked_sets(sets: Sequence[Any], what: str) -> tuple[Set, ...]:
     for axis, candidate in enumerate(sets):
         if not isinstance(candidate, Set):
             raise ModelError(
-                f"{what} is indexed by Sets, not by a {type(candidate).__name__}. "
-                "Write ok.Set('name', labels) first."
+                f"{what} is indexed by Sets, not by {repr(candidate)[:40]}. Write ok.Set('name', labels) first"
+                + ("; a bound needs lb= or ub=." if isinstance(candidate, int | float) else ".")
             )
         if axis and find_axis(sets[:axis], candidate) is not None:
             raise ModelError(
@@ -263,7 +324,7 @@ def labels_at(sets: Sequence[Set], cell: int) -> tuple[Any, ...]:
 
 
 def cell_name(name: str, sets: Sequence[Set], cell: int) -> str:
-    return f"{name}[{','.join(map(str, labels_at(sets, cell)))}]" if sets else name
+    return f"{name}[{','.join(map(label_text, labels_at(sets, cell)))}]" if sets else name
 
 
 def label_columns(sets: Sequence[Set], cells: np.ndarray) -> dict[str, list[Any]]:
@@ -272,5 +333,6 @@ def label_columns(sets: Sequence[Set], cells: np.ndarray) -> dict[str, list[Any]
     for axis, positions in zip(sets, np.unravel_index(cells, [len(s) for s in sets]) if sets else ()):
         for heading, field in axis.fields().items():
             unique = f"{axis.name}.{heading}" if heading in table else heading
+            unique = f"{unique} {len(table) + 1}" if unique in table else unique
             table[unique] = Map(axis, field.target, field.codes[positions]).labels
     return table

@@ -147,5 +147,5 @@ def _constraints(returned: Any) -> Iterator[Constraint]:
     for each in [returned] if not isinstance(returned, Iterable) else returned:
         if isinstance(each, Constraint):
             yield each
-        elif each is not None:
+        elif each is not None and each is not True:  # True is a comparison without variables, which holds
             raise ModelError(f"A lazy rule gives linear constraints, not a {type(each).__name__}.")

@@ -73,7 +73,7 @@ class Usage:
             if self.block_at.take(chunk.column, mode="clip").max(initial=-1) >= 0
         ]
         row, column, value = entries(parts, self.draft.rows)
-        keep = self.block_at.take(column, mode="clip") >= 0
+        keep = (self.block_at.take(column, mode="clip") >= 0) & ~self.draft.is_removed()[row]
         terms = sp.coo_array(
             (value[keep], (row[keep], column[keep])), shape=(self.draft.rows, len(self.cost))
         )

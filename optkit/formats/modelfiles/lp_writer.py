@@ -22,7 +22,7 @@ _KEYWORDS = {phrase.split()[0].replace(".", r"\.") for phrases in HEADINGS.value
 # Readers take the start of `inflow` or `nancy` for a number, and of `e2` for an exponent.
 SPELLING = Spelling(
     "+-<>=:[]^*/\\|;",
-    rf"[\d.,(]|inf|nan|e\d|(?:{'|'.join(sorted(_KEYWORDS))}|free|s[12]|sos[12])\n",
+    rf"[\d.,(]|inf|nan|e\d|(?![^\n(]*\()(?:{'|'.join(sorted(_KEYWORDS))}|free|s[12]|sos[12])\n",
     {"[": "(", "]": ")"},
 )
 LINE = 250  # characters of terms on a line, so that with a label it stays within the 560 that CPLEX takes

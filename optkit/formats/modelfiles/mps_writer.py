@@ -19,7 +19,7 @@ from optkit.formats.modelfiles.outgoing import (
 
 # Some readers take a name for a heading, for a set's type, or for the name of the vector on its line.
 _RESERVED = "|".join([*HEADINGS, *REFUSED, "NAME", "RNG", "BND", "S[12]", "[\"']MARKER[\"']"])
-SPELLING = Spelling("", rf"[$*]|(?:{_RESERVED})\n")
+SPELLING = Spelling("", rf"[$*]|(?![^\n\[]*\[)(?:{_RESERVED})\n")
 
 
 def mps_text(named: Named, title: str) -> Iterator[str]:
