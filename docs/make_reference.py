@@ -1,5 +1,6 @@
 """Write families.md from the families' declarations: python docs/make_reference.py"""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import optkit as ok
@@ -13,8 +14,8 @@ the same. For how files are read, see [input tables](tables.md). Give a setting 
 """
 
 
-def row(cells: object) -> str:
-    return "| " + " | ".join(ok.shown(cell).replace("|", "\\|") for cell in cells) + " |"  # type: ignore[attr-defined]
+def row(cells: Iterable[object]) -> str:
+    return "| " + " | ".join(ok.shown(cell).replace("|", "\\|") for cell in cells) + " |"
 
 
 def page() -> str:
@@ -31,12 +32,9 @@ def page() -> str:
                 *map(row, zip(*table.columns.values())),
             ]
             owner = first_with.setdefault("\n".join([table.title, *body]), name)
-            title = f"**{table.title.partition(':')[0]}**{':' + table.title.partition(':')[2] if ':' in table.title else ''}"
-            lines += (
-                ["", title, "", *body]
-                if owner == name
-                else ["", f"**{table.title.partition(':')[0]}**: as for [{owner}](#{owner})."]
-            )
+            head, colon, rest = table.title.partition(":")
+            here = [f"**{head}**{colon}{rest}", "", *body]
+            lines += ["", *(here if owner == name else [f"**{head}**: as for [{owner}](#{owner})."])]
     return "\n".join(lines) + "\n"
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from optkit.core.problem import Cones, Problem
+from optkit.core.problem import Cones, Problem, dot
 
 TOLERANCE = 1e-6
 # Rounded integers are exact, so their terms earn a row almost no slack. Otherwise a big-M would hide a leak.
@@ -100,14 +100,14 @@ def dual_fault(
     curvature = 0.0 if problem.Q is None else np.abs(problem.Q.data).max(initial=0)
     unit = min(1.0, max(costs.max(initial=0), curvature)) or 1.0
     scale += unit * (_column_units(costs / unit, sizes) if problem.is_linear else 1)
-    gap = prices @ (activity - row_sides) + held @ (x - sides)
+    gap = dot(prices, activity - row_sides) + dot(held, x - sides)
     fault = None
     for cones, multipliers in zip(problem.cones, cone_duals):
         scale += np.bincount(cones.columns, np.abs(multipliers), problem.columns)
         gap += multipliers @ x[cones.columns]
         fault = fault or _worst("the dual of cone", _cone_violations(cones, _as_primal(cones, multipliers)))
     fault = fault or _worst("the reduced cost of column", np.abs(reduced - held) / scale)
-    size = unit + max(abs(problem.objective_at(x) - problem.offset), 1e-3 * costs @ np.abs(x))
+    size = unit + max(abs(problem.objective_at(x) - problem.offset), 1e-3 * dot(costs, np.abs(x)))
     if fault is None and not abs(gap) <= TOLERANCE * size:
         return Fault("the duality gap", -1, float(abs(gap) / size))
     return fault

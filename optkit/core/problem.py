@@ -160,8 +160,8 @@ class Problem:
         return not self.features & {"integer", "sos", "nonconvex"}
 
     def objective_at(self, x: np.ndarray) -> float:
-        curved = 0.0 if self.Q is None else x @ (self.Q @ x) / 2
-        return float(self.cost @ x + curved + self.offset)
+        curved = 0.0 if self.Q is None else dot(x, self.Q @ x) / 2
+        return float(dot(self.cost, x) + curved + self.offset)
 
     def activity_at(self, x: np.ndarray) -> np.ndarray:
         activity = self.A @ x
@@ -194,6 +194,11 @@ class Problem:
             row_lower=np.concatenate([self.row_lower, rows.lower]),
             row_upper=np.concatenate([self.row_upper, rows.upper]),
         )
+
+
+def dot(first: np.ndarray, second: np.ndarray) -> float:
+    """first @ second. For long vectors BLAS would wake its threads, which takes far longer than the sum."""
+    return float(first @ second if len(first) < 5000 else np.einsum("i,i", first, second))
 
 
 def is_positive_semidefinite(matrix: sp.sparray) -> bool:

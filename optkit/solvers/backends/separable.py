@@ -1,5 +1,8 @@
 """LPs and QPs with few coupling columns and many separable rows: SVM, lasso, quantile regression, CVaR."""
 
+from functools import cache
+from typing import Any
+
 import numpy as np
 
 from optkit.core.problem import Problem
@@ -24,14 +27,21 @@ def suits(problem: Problem) -> bool:
 
 
 def solve(problem: Problem, options: Options) -> Solution:
-    from threadpoolctl import ThreadpoolController
-
     from optkit.solvers.separable import descent, interior
 
-    if options.threads is None:
+    # On thin data, waking the BLAS threads for each small product costs more than they give.
+    is_thin = problem.A.nnz < 200 * problem.rows and (
+        problem.Q is None or problem.Q.nnz < 200 * problem.columns
+    )
+    with _libraries().limit(limits=1 if is_thin else options.threads, user_api="blas"):
         return descent.solve(problem, options) or interior.solve(problem, options)
-    with ThreadpoolController().limit(limits=options.threads):
-        return descent.solve(problem, options) or interior.solve(problem, options)
+
+
+@cache
+def _libraries() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 SOLVER = Solver(
