@@ -25,7 +25,9 @@ POLL_SECONDS = 0.01
 LOSER_GRACE, INTERRUPTED_GRACE = 2.5, 0.4
 LATE_SECONDS = 0.2  # runners keep the time limit themselves, and are stopped when they miss it by this much
 FINAL = ("optimal", "infeasible", "unbounded")
-LP_RIVALS = (("interior point method", {"solver": "ipm"}), ("primal simplex", {"simplex_strategy": 4}))
+# If interior point stalls it goes on by primal simplex, since dual simplex is already under way.
+PRIMAL = {"simplex_strategy": 4}
+LP_RIVALS = (("interior point method", {"solver": "ipm", **PRIMAL}), ("primal simplex", PRIMAL))
 
 
 class Race:
@@ -114,9 +116,9 @@ def race_lp(problem: Problem, options: Options) -> Solution:
     with Race(options) as race:
         for solution in race.results(lead, rivals, lambda: race.seconds > head_start):
             if solution.status in FINAL:
-                options.memory.update(
-                    memories[solution], **({"cold seconds": race.seconds} if is_cold else {})
-                )
+                options.memory.update(memories[solution])
+                if is_cold:
+                    options.memory["cold seconds"] = race.seconds
                 return solution
             unfinished.append(solution)
     options.memory.update(warm)
