@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -79,13 +80,14 @@ class Polyhedron(Region):
         (count, width), problem = arguments.shape, self.problem
         scale = np.abs(arguments).max(axis=1, keepdims=True)
         cost = np.pad(arguments / np.where(scale > 0, scale, 1), ((0, 0), (0, problem.columns - width)))
-        vectors = ("row_lower", "row_upper", "lower", "upper", "integer")
+        names = ("row_lower", "row_upper", "lower", "upper", "integer")
+        vectors: dict[str, Any] = {name: np.tile(getattr(problem, name), count) for name in names}
         copies = replace(
             problem,
             cost=cost.ravel(),
             maximize=True,
             A=sp.csc_array(sp.block_diag([problem.A] * count, format="csc")),
-            **{name: np.tile(getattr(problem, name), count) for name in vectors},
+            **vectors,
         )
         solution = solve(copies, "highs")
         if solution.status != "optimal" or solution.x is None:

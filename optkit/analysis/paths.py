@@ -118,7 +118,7 @@ class Paths:
             if (origin := getattr(chunk.column, "origin", None)) is not None:
                 node = self.firsts[self.stages.index(origin[0]) + 1] + origin[1]
                 node, column, value, _ = np.broadcast_arrays(
-                    node, position[chunk.column], chunk.coefficient, chunk.cell
+                    node, position[chunk.column], chunk.coefficient, np.asarray(chunk.cell)
                 )
                 keep = (column >= 0) & (self.stage[self.columns.node[column]] < self.stage[node])
                 later = later + sp.csr_array((value[keep], (node[keep], column[keep])), later.shape)
@@ -145,8 +145,11 @@ class Paths:
         side_by_side = Problem(
             self.cost[columns] + moved(self.later_costs[nodes], owner).sum(axis=0),
             moved(self.by_row[rows], row_owner).tocsc(),
-            *(side[rows] for side in (problem.row_lower, problem.row_upper)),
-            *(side[columns] for side in (problem.lower, problem.upper, problem.integer)),
+            problem.row_lower[rows],
+            problem.row_upper[rows],
+            problem.lower[columns],
+            problem.upper[columns],
+            problem.integer[columns],
             maximize=problem.maximize,
         )
         return Batch(side_by_side, owner.repeat(counts), row_owner)
@@ -171,12 +174,14 @@ class Paths:
         )
         A.eliminate_zeros()
         integer = np.bincount(column, problem.integer) > 0
-        bounds = [averaged(side, self.columns, column) for side in (problem.lower, problem.upper)]
+        lower, upper = (averaged(side, self.columns, column) for side in (problem.lower, problem.upper))
         return Problem(
             np.bincount(column, problem.cost),
             A,
-            *(averaged(side, self.rows, row) for side in (problem.row_lower, problem.row_upper)),
-            *(np.where(integer, side.round(8), side) for side in bounds),
+            averaged(problem.row_lower, self.rows, row),
+            averaged(problem.row_upper, self.rows, row),
+            np.where(integer, lower.round(8), lower),
+            np.where(integer, upper.round(8), upper),
             integer,
             problem.offset,
             problem.maximize,
@@ -220,9 +225,9 @@ class Paths:
                 np.where(is_now, written.row_upper, np.inf),
             )
             both = implied_bounds(written), implied_bounds(replace(written, row_lower=lower, row_upper=upper))
-            differs = ~np.isclose(*both).all(axis=0)[self.numbers[self.first_stage]]
+            differs = ~np.isclose(*np.array(both)[:, :, self.numbers[self.first_stage]]).all(axis=0)
             if differs.any():
-                name = compiled.column_name(int(self.first_stage[differs.argmax()]))
+                name = compiled.column_name(int(self.first_stage[np.argmax(differs)]))
                 raise UnsupportedError(
                     f"The model's logic may rest on a limit that the scenarios together put on {name}. "
                     "Write that logic as rows with a big-M of your own."

@@ -121,12 +121,22 @@ def read(source: ok.Source) -> Stand:
         forecast = Forecast.read(source, amounts(table, "demand"), amounts(table, "sd"))
         scenarios = ok.Scenarios("scenario", range(1, count_setting(source, "scenarios", 1) + 1))
         demand = forecast.draw(seed, len(scenarios))
-    money = [ok.data(values, products) for values in _money(source, table, products)]
-    levels = level_setting(source, "reliability"), level_setting(source, "level")
+    price, cost, salvage, penalty = (ok.data(values, products) for values in _money(source, table, products))
     return Stand(
-        products, scenarios, ok.data(demand, scenarios, products), forecast, *money,
-        source.setting("budget"), source.setting("whole"), *levels, seed,
-    )  # fmt: skip
+        products=products,
+        scenarios=scenarios,
+        demand=ok.data(demand, scenarios, products),
+        forecast=forecast,
+        price=price,
+        cost=cost,
+        salvage=salvage,
+        penalty=penalty,
+        budget=source.setting("budget"),
+        whole=source.setting("whole"),
+        reliability=level_setting(source, "reliability"),
+        level=level_setting(source, "level"),
+        seed=seed,
+    )
 
 
 def _money(source: ok.Source, table: ok.Table | None, products: ok.Set) -> list[np.ndarray]:

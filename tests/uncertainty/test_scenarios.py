@@ -275,3 +275,13 @@ def test_simulation_on_a_cluster_gives_the_same_numbers():
     with distributed.LocalCluster(n_workers=1, **local) as workers:
         there = ok.simulate(papers, plan, 50, replications=3, scheduler=workers)
     assert there.estimate() == ok.simulate(papers, plan, 50, replications=3).estimate()
+
+
+def test_a_big_m_that_rests_on_other_scenarios_is_refused():
+    cases, m = ok.Scenarios("case", ["a", "b"]), ok.Model()
+    x, on = m.var("x", lb=0), m.binary("on")
+    m.add(x <= ok.data([2, 6], cases))
+    m.add(ok.implies(on == 0, x <= 0))
+    m.maximize(x - on)
+    with pytest.raises(ok.UnsupportedError, match="together put on x"):
+        ok.evpi(m)

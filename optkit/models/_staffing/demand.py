@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
@@ -50,7 +49,8 @@ MOST_PEOPLE = 1e9
 STAMP = re.compile(r"(.*[^\s,T])[\s,T]+(\d{1,2}:\d\d(?::00)?(?:\s*[aApP][mM])?)")  # a day, then a time
 
 
-class Calls(NamedTuple):
+@dataclass(frozen=True)
+class Calls:
     """The calls behind a demand, by period."""
 
     count: np.ndarray
@@ -139,7 +139,7 @@ def _assign_columns(table: ok.Table) -> list[str]:
     if not table.roles and len(headings) < 4 and re.match(r"[\d.,]+($| \(column)", headings[-1]):
         table.name_columns([["demand"], ["when", "demand"], ["when", "at", "demand"]][len(headings) - 1])
         table.roles |= {"demand": "demand"} | ({"day": "when", "time": "at"} if len(headings) == 3 else {})
-    named = [role for role in ("demand", "calls") if role in table.roles]
+    named: list[str] = [role for role in ("demand", "calls") if role in table.roles]
     by_day = [heading for heading in table.others if weekday(heading) is not None]
     by_time = [heading for heading in table.others if time_span(heading)]
     grid = next((found for found in (by_day, by_time) if len(found) > 1 and not named), [])
