@@ -24,7 +24,7 @@ def write_template(family: Family[Any], path: Path, example: str | None = None) 
     stored = source.stored_settings
     settings = {
         "name": [setting.name for setting in family.settings],
-        "value": [_typed(stored[s.name][0]) if s.name in stored else None for s in family.settings],
+        "value": [_typed(stored[s.name].value) if s.name in stored else None for s in family.settings],
         "if left blank": [setting.default for setting in family.settings],
         "meaning": [setting.description for setting in family.settings],
     }

@@ -36,7 +36,10 @@ SITES = ok.Schema(
             "fixed cost", "The cost of opening it", ("fixed", "opening cost", "setup cost", "cost", "rent")
         ),
         ok.Column(
-            "capacity", "The most demand that it can serve; blank for no limit", ("supply", "cap"), False
+            "capacity",
+            "The most demand that it can serve; blank for no limit",
+            ("supply", "cap", "max capacity"),
+            False,
         ),
         *COORDINATES,
     ),
@@ -64,6 +67,7 @@ COSTS = ok.Schema(
     aliases=("cost", "shipping", "transport", "routes", "lanes"),
     required=False,
 )
+DEMAND_ROW = re.compile("(total|customer|annual|monthly|weekly|daily)?demand")
 MATRIX = replace(COSTS, columns=(), others="A site or a customer")
 TABLES = SITES, CUSTOMERS, COSTS
 SETTINGS = (
@@ -172,7 +176,7 @@ def _from_one_table(source: ok.Source) -> Region:
     """The textbook layout: sites down the side, customers along the top, and their demand in a last row."""
     whole = source.table(SITES)
     side = whole.roles.get("site", whole.headings[0])
-    is_demand = np.array([cells.key(label).startswith("demand") for label in whole.labels(side)])
+    is_demand = np.array([bool(DEMAND_ROW.match(cells.key(label))) for label in whole.labels(side)])
     top = without_remarks(whole, side)
     if is_demand.sum() != 1 or is_demand.all() or not top:
         raise ok.InputError(

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import math
-import re
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 import optkit as ok
-from optkit.formats.tables import cells
+from optkit.formats.tables.margins import TOTAL
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,7 +32,7 @@ class Places(NamedTuple):
 
 
 def has_column(table: ok.Table, column: ok.Column) -> bool:
-    return any(cells.key(re.sub(r"\(.*\)", "", heading)) in column.keys for heading in table.headings)
+    return bool(column.among(table.headings))
 
 
 def read_places(table: ok.Table) -> Places | None:
@@ -79,9 +78,10 @@ def distances(origins: Places, targets: Places, metric: str) -> np.ndarray:
 
 
 def without_remarks(table: ok.Table, side: str) -> list[str]:
-    """A matrix's headings: all those without a role, but for its row labels and columns of plain text."""
+    """A matrix's headings: all those without a role, but for its row labels, plain text and totals."""
     headings = [heading for heading in table.others if heading != side]
     remarks = [h for h in headings if not table.is_numeric(h) and not table.has_numbers(h)]
+    remarks += filter(TOTAL.fullmatch, headings)
     table.notes += [f"{table.place}: not used: {heading!r}." for heading in remarks]
     return [heading for heading in headings if heading not in remarks]
 
@@ -102,7 +102,7 @@ def matrix_by_heading(
     lines = table.positions(names, rows)
     table.require_distinct(lines, names)
     values = np.full((len(rows), len(columns)), np.inf)
-    values[np.ix_(lines, places)] = table.matrix(headings, np.inf)
+    values[np.ix_(lines, np.array(places, int))] = table.matrix(headings, np.inf)
     table.require(~np.isneginf(values[lines]).any(axis=1), names, "its row has a value of minus infinity.")
     return values
 

@@ -97,6 +97,8 @@ def read(source: ok.Source) -> Atlas:
 
 
 def _from_tables(source: ok.Source) -> Atlas:
+    if len(source.remaining) == 1:
+        _name_bare_columns(source.remaining[0])
     located = [
         t
         for t in source.remaining
@@ -122,6 +124,24 @@ def _from_tables(source: ok.Source) -> Atlas:
         )
     check_cities(len(cities), listed.place)
     return Atlas(cities, distances(places, places, source.setting("metric")), places)
+
+
+def _name_bare_columns(table: ok.Table) -> None:
+    """With no header, a table that is too long to be a matrix holds coordinates or roads."""
+    is_numeric = list(map(table.is_numeric, table.headings))
+    top = [re.sub(r" \(column \w+\)$", "", heading) for heading in table.headings]
+    if len(table) < len(top) or list(map(cells.is_number, top)) != is_numeric:
+        return
+    if is_numeric[-2:] == [True, True]:
+        points = np.abs(table.matrix(table.headings[-2:]))
+        if points.max() <= 180 and (points % 1).any():  # only a header can say whether these are degrees
+            return
+    if is_numeric == [True, True]:
+        table.name_columns(["x", "y"])
+    elif is_numeric == [False, True, True]:
+        table.name_columns(["city", "x", "y"])
+    elif is_numeric == [False, False, True]:
+        table.name_columns(["from", "to", "distance"])
 
 
 def _is_square(table: ok.Table) -> bool:

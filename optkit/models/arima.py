@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 import optkit as ok
-from optkit.models._series.series import SERIES, SETTINGS, Series, fit_result, forecast_view, read_series
+from optkit.models._series.reading import SERIES, SETTINGS, read_series
+from optkit.models._series.series import Series, fit_result, forecast_view
 
 ORDERS = (
     ok.Setting("p", int, 1, "How many past values count"),
@@ -126,6 +127,11 @@ def fit(model: Arima, exact: bool, options: ok.Options) -> ok.Result:
 
 def _method(model: Arima, name: str, exact: bool) -> ok.Method:
     model.series.require(2 * (model.p + model.q) + model.d + 3, f"ARIMA({model.p}, {model.d}, {model.q})")
+    values = model.series.values
+    changes = np.diff(values, model.d)
+    if (np.abs(changes).max() if model.d else np.ptp(changes)) <= 1e-12 * np.abs(values).max():
+        what = f"Differenced with d={model.d}, the series is all 0" if model.d else "The series never changes"
+        raise ok.InputError(f"{what}, so it has no errors to fit. The smoothing family can continue it.")
     return ok.Method(name, partial(fit, model, exact))
 
 

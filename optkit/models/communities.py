@@ -10,21 +10,25 @@ import numpy as np
 import scipy.sparse as sp
 
 import optkit as ok
+from optkit.formats.tables import cells
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 EDGES = ok.Schema(
     "edges",
-    "a row for each link, in either direction. Repeated links add up",
+    "a row for each link, in either direction; or a matrix of weights. Repeated links add up",
     (
-        ok.Column("from", "One end", ("source", "tail", "u", "node1", "a")),
-        ok.Column("to", "The other end", ("target", "head", "v", "node2", "b")),
-        ok.Column("weight", "Its strength; 1 if the column is left out", ("strength", "count"), False),
+        ok.Column("from", "One end", ("source", "tail", "u", "node1")),
+        ok.Column("to", "The other end", ("target", "head", "v", "node2")),
+        ok.Column(
+            "weight", "Its strength; 1 if the column is left out", ("strength", "count", "value"), False
+        ),
     ),
     ("links", "arcs"),
 )
 SETTINGS = (ok.Setting("restarts", int, 10, "How many times Louvain's heuristic starts"),)
+WEIGHTS = "weights must be 0 or more, and not all 0."
 EXACT_BY_DEFAULT, EXACT_AT_ALL = 50, 200  # nodes
 
 
@@ -36,14 +40,59 @@ class Network:
 
 
 def read(source: ok.Source) -> Network:
-    table = source.table(EDGES)
+    tables = source.remaining
+    if len(tables) == 1 and _is_matrix(tables[0]):
+        nodes, weight = _from_matrix(source.take(tables[0], ok.Schema("edges", "", others="A node")))
+    else:
+        if len(tables) == 1:
+            _find_ends(tables[0])
+        nodes, weight = _from_list(source.table(EDGES))
+    if len(nodes) < 2:
+        raise ok.InputError("Communities need two nodes or more, and this network has one.")
+    return Network(nodes, weight, max(source.setting("restarts"), 1))
+
+
+def _is_matrix(table: ok.Table) -> bool:
+    """Whether the first column repeats the other headings."""
+    first, *rest = table.headings
+    if len(rest) != len(table) or len(rest) < 2:
+        return False
+    return set(map(str.casefold, table.labels(first, ""))) == set(map(str.casefold, rest))
+
+
+def _from_matrix(table: ok.Table) -> tuple[ok.Set, sp.csr_array]:
+    first = table.headings[0]
+    nodes = table.set("node", first)
+    weight = table.matrix(nodes.labels, 0)
+    table.require((weight >= 0).all(axis=1) & weight.any(), first, f"its row's {WEIGHTS}")
+    if np.array_equal(weight, weight.T):  # each link is there twice
+        weight = np.triu(weight)
+    return nodes, sp.csr_array(weight + weight.T)
+
+
+def _find_ends(table: ok.Table) -> None:
+    """Under other headings or none, the first two columns are the ends."""
+    ends, top = EDGES.columns[:2], table.headings[:2]
+    if len(top) < 2 or not len(table) or all(end.among(table.headings) for end in ends):
+        return
+    if any(map(cells.is_number, table.headings)) or table.is_identifier(top[0]) != table.is_identifier(
+        top[1]
+    ):
+        return
+    if len(table.headings) == 2 and any(set(top) & set(table.labels(heading, "")) for heading in top):
+        table.name_columns([end.name for end in ends])
+    elif all(end.among(table.headings) in ([], [heading]) for end, heading in zip(ends, top)):
+        table.roles |= {end.name: heading for end, heading in zip(ends, top)}
+        table.notes.append(f"{table.place}: {top[0]!r} and {top[1]!r} are read as the headings of the ends.")
+
+
+def _from_list(table: ok.Table) -> tuple[ok.Set, sp.csr_array]:
     nodes = table.distinct("node", "from", "to")
     weight = table.numbers("weight") if "weight" in table else np.ones(len(table))
-    if "weight" in table:
-        table.require((weight >= 0) & weight.any(), "weight", "weights must be 0 or more, and not all 0.")
+    table.require((weight >= 0) & weight.any(), "weight", WEIGHTS)
     ends = table.positions("from", nodes), table.positions("to", nodes)
     one_way = sp.csr_array((weight, ends), shape=(len(nodes), len(nodes)))
-    return Network(nodes, one_way + one_way.T, max(source.setting("restarts"), 1))
+    return nodes, one_way + one_way.T
 
 
 def modularity(network: Network, community: np.ndarray) -> float:
@@ -161,10 +210,10 @@ def _draw(network: Network, community: np.ndarray, axes: Axes) -> None:
         axes.set(xlabel="community, by size", ylabel="nodes")
         return
     graph, small = _graph(network), len(community) <= 80
-    nx.draw_networkx(
-        graph, nx.spring_layout(graph, seed=0), ax=axes, node_color=community % 12, cmap="Set3", vmin=-0.5, vmax=11.5,
-        edge_color="0.75", node_size=330 if small else 40, font_size=8, labels=dict(enumerate(network.nodes)) if small else {},
-    )  # fmt: skip
+    colours = {"node_color": community % 12, "cmap": "Set3", "vmin": -0.5, "vmax": 11.5, "edge_color": "0.75"}
+    names = {"labels": dict(enumerate(network.nodes)) if small else {}, "font_size": 8}
+    layout = nx.spring_layout(graph, seed=0)
+    nx.draw_networkx(graph, layout, ax=axes, node_size=330 if small else 40, **colours, **names)
     axes.set_axis_off()
 
 

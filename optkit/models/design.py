@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
@@ -11,18 +12,25 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import optkit as ok
+from optkit.core.limits import check_limit
+from optkit.formats.tables import cells
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 FACTORS = ok.Schema(
     "factors",
-    "a row for each factor, or for each of its levels",
+    "a row for each factor, or for each of its levels; or a column for each factor",
     (
-        ok.Column("factor", "Its name", ("name",)),
+        ok.Column("factor", "Its name", ("name", "variable", "parameter")),
         ok.Column("levels", "Its levels, separated by ; or a comma", ("level", "values")),
     ),
 )
+ANY_LAYOUT = replace(FACTORS, columns=(), others="A factor, or some of its levels")
+LEVEL_HEADING = re.compile(
+    r"(?i)(levels?|values?)?[\W_]*(\d*|low|mid|middle|medium|cent(er|re)|high|min|max)( level)?"
+)
+TOO_FEW = "a factor needs two levels or more. Separate them with ; or a comma."
 SETTINGS = (
     ok.Setting("runs", int, None, "How many runs to choose"),
     ok.Setting(
@@ -58,31 +66,57 @@ class Experiment:
 
 
 def read(source: ok.Source) -> Experiment:
-    table = source.table(FACTORS)
-    names = table.distinct("factor", "factor")
-    levels: list[list[str]] = [[] for _ in names]
-    rows = table.positions("factor", names)
-    for factor, text in zip(rows, table.labels("levels")):
-        marks = r"[;|]" if re.search(r"[;|]", text) or np.count_nonzero(rows == factor) > 1 else ","
-        levels[factor] += filter(None, map(str.strip, re.split(marks, text)))
-    table.require(
-        np.array([len(levels[factor]) > 1 for factor in rows]), "levels", "a factor needs two levels or more."
+    levels = _levels(source)
+    factors = [ok.Set(name, own) for name, own in levels.items()]
+    count, effects = math.prod(map(len, factors)), sum(map(len, factors))
+    effects = effects**2 // 2 if source.setting("interactions") else effects
+    check_limit(
+        "CELLS", 10 * count * effects, "A full factorial of these factors", "Use fewer factors or levels."
     )
-    factors = [ok.Set(name, own) for name, own in zip(names, levels)]
-    experiment = Experiment(
-        factors,
-        source.setting("runs") or 0,
-        source.setting("interactions"),
-        max(source.setting("restarts"), 1),
-    )
-    ok.Model().var(
-        "effects", *factors, ok.Set("effect of a level", range(10 * sum(map(len, factors))))
-    )  # refuses a vast factorial
+    runs, interactions, restarts = map(source.setting, ("runs", "interactions", "restarts"))
+    check_limit("CELLS", 10 * count * (runs or 0), f"A choice of {runs} runs")
+    experiment = Experiment(factors, runs or 0, interactions, max(restarts, 1))
     if experiment.runs < (needed := experiment.effects.shape[1]):
         raise ok.InputError(
             f"There are {needed} effects to estimate, which takes as many runs. Add --set runs={needed}, or more."
         )
     return experiment
+
+
+def _levels(source: ok.Source) -> dict[str, list[str]]:
+    """Each factor's levels: in one cell, in several rows or columns, or under its name as a heading."""
+    table = source.table(ANY_LAYOUT if len(source.remaining) == 1 else FACTORS)
+    name = next(iter(FACTORS.columns[0].among(table.headings)), None)
+    if name is None and any(cells.is_number(h) or re.search("[,;|]", cells.bare(h)) for h in table.headings):
+        raise ok.InputError(f"{table.place} needs a header, such as: factor, levels.")
+    if name is None and len(table.headings) > 1 and all(map(LEVEL_HEADING.fullmatch, table.headings[1:])):
+        name = table.headings[0]
+    if name is None:
+        source.note(f"{table.place} has no column 'factor', so each column is read as a factor.")
+        levels = {h: list(dict.fromkeys(filter(None, table.labels(h, "")))) for h in table.headings}
+        for heading in (heading for heading, own in levels.items() if len(own) < 2):
+            raise table.error(-1, heading, TOO_FEW)
+        return levels
+    others = [heading for heading in table.headings if heading != name]
+    columns = [heading for heading in others if LEVEL_HEADING.fullmatch(cells.bare(heading))] or others
+    if unused := [heading for heading in others if heading not in columns]:
+        source.note(f"{table.place}: not used: {', '.join(map(repr, unused))}.")
+    names = table.distinct("factor", name)
+    owners, texts = table.positions(name, names), [table.labels(column, "") for column in columns]
+    levels = {}
+    for place, factor in enumerate(names):
+        rows = np.flatnonzero(owners == place).tolist()
+        own = _split([column[row] for row in rows for column in texts if column[row]])
+        if len(own) < 2 or len(set(own)) < len(own):
+            raise table.error(rows[0], name, TOO_FEW if len(own) < 2 else f"{factor} has a level twice.")
+        levels[factor] = own
+    return levels
+
+
+def _split(texts: list[str]) -> list[str]:
+    """Commas part levels only where nothing else does, since they may be decimal marks."""
+    marks = "[;|]" if len(texts) != 1 or re.search("[;|]", texts[0]) else ","
+    return [level.strip() for text in texts for level in re.split(marks, text) if level.strip()]
 
 
 def _pair_counts(experiment: Experiment, times: Any) -> list[Any]:
@@ -129,7 +163,8 @@ def exchange(experiment: Experiment) -> ok.Method:
 
 
 def _exchange(experiment: Experiment, options: ok.Options) -> ok.Result:
-    rng, effects, found = np.random.default_rng(options.seed or 0), experiment.effects, []
+    rng, effects = np.random.default_rng(options.seed or 0), experiment.effects
+    found: list[tuple[float, int, np.ndarray]] = []
     ridge = 1e-6 * np.eye(effects.shape[1])  # lets a singular start improve
     while len(found) < experiment.restarts and not (
         found and (options.limit_reached or found[-1][0] > 100 - 1e-9)

@@ -2,74 +2,16 @@
 
 from __future__ import annotations
 
-import re
-from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 import optkit as ok
+from optkit.models._game import OTHERS, PAYOFFS, Game, read
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-PAYOFFS = ok.Schema(
-    "payoffs",
-    "the row player's strategies down the first column. With this table alone, the game is zero-sum",
-    aliases=("row", "row payoffs", "row player"),
-    others="A strategy of the column player. A cell is the row player's payoff, or both players' as (3; 1)",
-)
-OTHERS = ok.Schema(
-    "column payoffs",
-    "the same layout, for the column player",
-    aliases=("column", "column player", "opponent"),
-    required=False,
-    others="A strategy of the column player. A cell is that player's payoff",
-)
-PAIR = re.compile(r"\(?\s*(-?[\d.]+)\s*(?:[;/|]|, |,(?=.*\)|-))\s*(-?[\d.]+)\s*\)?")
-
-
-@dataclass(frozen=True)
-class Game:
-    rows: ok.Set
-    columns: ok.Set
-    first: ok.Data  # the row player's payoff, by row and column
-    second: ok.Data
-
-
-def read(source: ok.Source) -> Game:
-    other, table = source.optional(OTHERS), source.table(PAYOFFS)
-    name, *headings = table.headings
-    if not headings or (
-        table.is_numeric(name) and not name.startswith("(column") and len(headings) < len(table)
-    ):
-        raise ok.InputError(
-            f"{table.place} needs the row player's strategies in its first column, and payoffs beside."
-        )
-    rows, columns = table.set("row", name), ok.Set("column", headings)
-    pairs = [[PAIR.fullmatch(text) for text in table.labels(heading, "")] for heading in headings]
-    if other is None and all(map(all, pairs)):
-        try:
-            first, second = np.array(
-                [[pair.groups() for pair in column if pair] for column in pairs], float
-            ).T
-        except ValueError as error:
-            raise ok.InputError(f"{table.place}: a pair of payoffs is not two numbers ({error}).") from None
-        return Game(rows, columns, ok.data(first, rows, columns), ok.data(second, rows, columns))
-    first_data = ok.data(table.matrix(headings), rows, columns)
-    if other is None:
-        source.note(
-            "With one payoff in each cell, the game is zero-sum: the column player pays the row player."
-        )
-        return Game(rows, columns, first_data, -first_data)
-    by = {other.headings[0]: rows}
-    return Game(
-        rows,
-        columns,
-        first_data,
-        ok.data([other.lookup(h, by).to_numpy() for h in headings], columns, rows) + 0 * first_data,
-    )
 
 
 def is_zero_sum(game: Game) -> bool:

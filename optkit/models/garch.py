@@ -8,7 +8,8 @@ from functools import partial
 import numpy as np
 
 import optkit as ok
-from optkit.models._series.series import SERIES, SETTINGS, Series, fit_result, forecast_view, read_series
+from optkit.models._series.reading import SERIES, SETTINGS, read_series
+from optkit.models._series.series import Series, fit_result, forecast_view
 
 ORDERS = (
     ok.Setting("p", int, 1, "How many past shocks count"),
@@ -76,9 +77,8 @@ def fit(model: Garch, targeted: bool, options: ok.Options) -> ok.Result:
     mean, omega, alpha, beta = parts(found.x)
     squares = ((scaled - mean) ** 2).tolist()
     variances = _variances(np.array(squares), before, omega, alpha, beta).tolist()
-    for _ in range(
-        model.series.ahead
-    ):  # a shock that is still to come has the variance as its expected square
+    # A shock that is still to come has the variance as its expected square.
+    for _ in range(model.series.ahead):
         variances.append(omega + alpha @ squares[: -p - 1 : -1] + beta @ variances[: -q - 1 : -1])
         squares.append(variances[-1])
     parameters = {"mean": centre + unit * mean, "omega": omega * unit**2}

@@ -31,6 +31,7 @@ SETTINGS = (
     ok.Setting("min_size", int, 1, "The fewest points in a cluster"),
     ok.Setting("max_size", int, None, "The most points in a cluster"),
     ok.Setting("scale", bool, False, "Whether to give each coordinate a standard deviation of 1 first"),
+    ok.Setting("ignore", str, "", "Columns to leave out, separated by ;"),
     ok.Setting("restarts", int, 10, "How many times Lloyd's heuristic starts"),
 )
 MOST_FOR_MEDOIDS = 300  # points for which `compare` still tries the MIP
@@ -54,32 +55,33 @@ class Points:
 
 def read(source: ok.Source) -> Points:
     table = source.table(POINTS)
-    coordinates = [heading for heading in table.others if table.is_numeric(heading)]
-    if not coordinates:
-        raise ok.InputError(f"{table.place} has no column of numbers to cluster by.")
-    name = table.roles.get("point") or next((h for h in table.others if h not in coordinates), None)
-    labels = table.labels(name, "") if name else []
-    points = ok.Set("point", labels if len(set(labels)) == len(table) else range(1, len(table) + 1))
-    given, (k, smallest, largest) = (
-        table.matrix(coordinates),
-        map(source.setting, ("k", "min_size", "max_size")),
-    )
+    table.supply_header()
+    points, coordinates = _points_and_coordinates(source, table)
+    given = table.matrix(coordinates)
+    k, smallest, largest = map(source.setting, ("k", "min_size", "max_size"))
     smallest, largest = max(smallest, 1), len(table) if largest is None else largest
     if not (k >= 1 and k * smallest <= len(table) <= k * largest):
         raise ok.InputError(
             f"{len(table)} points cannot make {k} clusters of {smallest} to {largest}. Change k or the sizes."
         )
     spread = given.std(axis=0) if source.setting("scale") else np.ones(len(coordinates))
-    return Points(
-        points,
-        coordinates,
-        given,
-        np.where(spread > 0, spread, 1),
-        k,
-        smallest,
-        largest,
-        max(source.setting("restarts"), 1),
-    )
+    unit, restarts = np.where(spread > 0, spread, 1), max(source.setting("restarts"), 1)
+    return Points(points, coordinates, given, unit, k, smallest, largest, restarts)
+
+
+def _points_and_coordinates(source: ok.Source, table: ok.Table) -> tuple[ok.Set, list[str]]:
+    ignored = [table.heading(name.strip()) for name in source.setting("ignore").split(";") if name.strip()]
+    others = [heading for heading in table.others if heading not in ignored]
+    numeric = [heading for heading in others if table.is_numeric(heading) and table.has_numbers(heading)]
+    coordinates = [heading for heading in numeric if not table.is_identifier(heading)]
+    if not coordinates:
+        raise ok.InputError(f"{table.place} has no column of numbers to cluster by.")
+    name = table.roles.get("point") or next((h for h in others if h not in coordinates), None)
+    labels = table.labels(name, "") if name else []
+    is_named = len(set(labels)) == len(table)
+    if unused := [h for h in table.headings if h not in (*coordinates, *ignored, is_named and name)]:
+        source.note(f"{table.place}: not used: {', '.join(map(repr, unused))}.")
+    return ok.Set("point", labels if is_named else range(1, len(table) + 1)), coordinates
 
 
 def _squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -208,7 +210,9 @@ def _draw(data: Points, cluster: np.ndarray, axes: Axes) -> None:
             ["first component", "second component"],
         )
     every = slice(None, None, 1 + len(flat) // 5000)
-    axes.scatter(*flat[every].T, c=cluster[every] % 10, cmap="tab10", vmin=-0.5, vmax=9.5, s=22)
+    axes.scatter(
+        flat[every, 0], flat[every, 1], c=cluster[every] % 10, cmap="tab10", vmin=-0.5, vmax=9.5, s=22
+    )
     for number, mean in enumerate(_means(flat, cluster)[:50], 1):
         axes.annotate(
             str(number),

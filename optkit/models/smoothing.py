@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import optkit as ok
-from optkit.models._series.series import SERIES, SETTINGS, Series, fit_result, forecast_view, read_series
+from optkit.models._series.reading import SERIES, SETTINGS, read_series
+from optkit.models._series.series import Series, fit_result, forecast_view
 
 SEASON = ok.Setting("season", int, None, "The number of periods in a season, such as 7 or 12")
 
@@ -185,7 +186,7 @@ def _formulation(
 
 def suited(series: Series) -> list[str]:
     seasonal = ["additive"] + ["multiplicative"] * bool(series.values.min() > 0)
-    return [*seasonal, "double", "single"] if series.season else ["double", "single"]
+    return [*seasonal, "double", "single"] if (series.season or 0) > 1 else ["double", "single"]
 
 
 def view(series: Series, result: ok.Result) -> ok.View:

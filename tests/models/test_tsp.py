@@ -223,7 +223,7 @@ def test_distances_are_matched_to_cities_by_name(tmp_path):
         ("t.csv", "city,x,y\n", "no rows"),
         ("t.csv", "city,x,y\na,1,2", "at least 2"),
         ("t.csv", "city,lat,lon\na,1,2\nb,100,4", "B3.*-90 to 90"),
-        ("t.csv", "1,2\n3,4\n5,6\n7,9", "x and y"),
+        ("t.csv", "1,2\n3,4.5\n5,6\n7,9", "x and y"),
         ("t.csv", "Paris,48.9,2.4\nRome,41.9,12.5\nOslo,59.9,10.8", "x and y"),
         ("t.csv", ",Rome,Oslo,Bern\nRome,0,1,2\nOlso,1,0,3\nBern,2,3,0", "Did you mean"),
         ("t.csv", ",7,2,5\n7,,4,1\n2,4,,3\n5,1,3,", "names or distances"),

@@ -7,6 +7,7 @@ from datetime import datetime, time
 from typing import Any
 
 BLANKS = {"", "-", "\u2013", "\u2014", "na", "n/a", "?", "nan", "null", "none"}
+ERRORS = frozenset({"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"})
 # Currency, padding, and spaces or apostrophes between groups of three digits.
 DECORATION = re.compile(r"\s*(?:[$€£¥]|USD|EUR|GBP)\s*|(?<=\d)[\s'\u2019](?=\d{3}(?!\d))|\s(?=%)|^'")
 PLAIN = re.compile(r"-?\d+\.?\d*")
@@ -24,10 +25,15 @@ def key(text: Any) -> str:
     return re.sub(r"[\W_]+", "", str(text).casefold()) or str(text)
 
 
+def bare(heading: str) -> str:
+    """A heading without a unit in brackets: `Cost ($)` is `Cost`."""
+    return re.sub(r"\(.*\)|\[.*\]", "", heading).strip()
+
+
 def label(cell: Any) -> str:
     """A cell as text without stray spaces. A whole number has no `.0`, and a date no time of day."""
     if isinstance(cell, str):
-        return " ".join(cell.split())
+        return " ".join(unicodedata.normalize("NFC", cell).split())
     if isinstance(cell, datetime):
         return cell.date().isoformat() if cell.time() == time() else cell.isoformat(" ", "minutes")
     if isinstance(cell, time):
@@ -87,6 +93,10 @@ def is_number(cell: Any) -> bool:
     if isinstance(cell, str):
         return any(spelling.fullmatch(_digits(cell)[0]) for spelling in SPELLINGS.values())
     return isinstance(cell, int | float)
+
+
+def is_year(text: str) -> bool:
+    return bool(re.fullmatch(r"(1[6-9]|2[01])\d\d", text))
 
 
 def column_letters(column: int) -> str:

@@ -10,17 +10,20 @@ import tomllib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
 from optkit.core.errors import InputError
 from optkit.core.files import read_text, suffix_of
+from optkit.formats.tables import cells
 
 TEXT = (".csv", ".tsv", ".tab", ".txt")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 DOCUMENTS = (".json", ".toml")
 SUFFIXES = TEXT + WORKBOOKS + DOCUMENTS
+PROSE = {"about", "notes", "readme", "help"}  # sheets, files and keys for people to read
+CAPTIONS = {*PROSE, "title", "description", "comment"}
 LARGE_TEXT = 1_000_000  # characters from which pandas' parser repays its import
 HEAD_TEXT = 100_000  # characters from which the separator and the layout are told
 
@@ -53,10 +56,20 @@ def _text_grid(path: Path, stem: str) -> Grid:
     declared = re.match(r'"?sep=(.)"?\r?\n', text, re.IGNORECASE)  # Excel's hint
     text = "\n" + text[declared.end() :] if declared else text
     separator = declared[1] if declared else max("\t;|, ", key=lambda candidate: _agreement(text, candidate))
+    if separator == "," and not declared and _is_one_column(text):
+        separator = ";"
     if len(text) < LARGE_TEXT:
         return Grid(stem, str(path), text_rows(text, separator, str(path)), separator)
     head = text[: text.find("\n", HEAD_TEXT) + 1 or None]
     return Grid(stem, str(path), list(_reader(head, separator)), separator, large_text=text)
+
+
+def _is_one_column(text: str) -> bool:
+    """Whether the only commas are decimal marks: the first line has none, and one number follows on each."""
+    first, *rest = text[:HEAD_TEXT].strip().splitlines()[:200]
+    if "," in first or first.startswith("#"):
+        return False
+    return all(re.fullmatch(r"|-?\d+(\.\d{3})*(,\d+)?", line.strip()) for line in rest)
 
 
 def text_rows(text: str, separator: str, place: str) -> list[list[str]]:
@@ -89,8 +102,10 @@ def _agreement(text: str, separator: str) -> float:
 def _workbook_grids(path: Path, stem: str) -> Iterator[Grid]:
     from optkit.formats.tables.workbooks import read_sheets
 
-    for name, rows in read_sheets(path).items():
-        yield Grid(stem if re.fullmatch(r"(?i)sheet ?\d*", name) else name, f"{path}, sheet {name}", rows)
+    sheets = {name: rows for name, rows in read_sheets(path).items() if rows}
+    for name, rows in sheets.items():
+        is_unnamed = len(sheets) == 1 and re.fullmatch(r"(?i)sheet ?\d*", name)
+        yield Grid(stem if is_unnamed else name, f"{path}, sheet {name}", rows)
 
 
 def _document_grids(path: Path, stem: str) -> Iterator[Grid]:
@@ -109,26 +124,32 @@ def _document_grids(path: Path, stem: str) -> Iterator[Grid]:
     except RecursionError:
         raise InputError(f"{path} is nested too deeply. A table is a list of rows.") from None
     parts = document if isinstance(document, dict) else {stem: document}
-    settings = {
-        key: value for key, value in parts.items() if not isinstance(value, list | dict) and key != "about"
-    }
-    for key, value in ({"settings": settings} if settings else {}).items():
-        yield Grid(key, str(path), _rows_of(value), exact=True)
-    for key, value in parts.items():
-        if isinstance(value, list | dict):
-            yield Grid(key, f"{path}, table {key}", _rows_of(value), exact=True)
+    tables = {key: value for key, value in parts.items() if isinstance(value, list | dict)}
+    settings = {key: parts[key] for key in parts if key not in tables and cells.key(key) not in CAPTIONS}
+    if settings:
+        yield Grid("settings", str(path), _rows_of(settings), exact=True)
+    if _are_columns(list(tables.values())):
+        yield Grid(stem, str(path), _rows_of(tables), exact=True)
+        return
+    for key, value in tables.items():
+        yield Grid(key, f"{path}, table {key}", _rows_of(value), exact=True)
+
+
+def _are_columns(parts: list[Any]) -> bool:
+    """Whether a document's parts are equally long lists of plain values, and so the columns of one table."""
+    if len(parts) < 2 or not all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts):
+        return False
+    return not any(isinstance(item, list | dict) for part in parts for item in part)
 
 
 def _rows_of(value: list[Any] | dict[str, Any]) -> list[list[Any]]:
     """Records, rows, columns, or values by name, as rows under a header."""
     items = list(value.values() if isinstance(value, dict) else value)
     if isinstance(value, dict) and items and all(isinstance(item, dict) for item in items):
-        return _rows_of([{"name": key, **item} for key, item in value.items()])
+        heading = "key" if any("name" in item for item in items) else "name"
+        return _rows_of([{heading: key, **item} for key, item in value.items()])
     if isinstance(value, dict) and items and all(isinstance(item, list) for item in items):
-        rows = [
-            list(value),
-            *([i[n] if n < len(i) else "" for i in items] for n in range(max(map(len, items)))),
-        ]
+        rows = [list(value), *map(list, zip_longest(*items))]
     elif isinstance(value, dict):
         rows = [["name", "value"], *map(list, value.items())]
     elif all(isinstance(item, dict) for item in items):

@@ -1,73 +1,88 @@
-"""Where a table lies in its sheet: under titles and remarks, and above totals and footnotes."""
+"""Where a table's header lies in its sheet, under titles and remarks, and whether it has one at all."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any
 
 from optkit.formats.tables import cells
 
 HEADER_SEARCH = 40  # filled rows
-TOTAL = re.compile(r"(?i)(grand )?(totals?|sum)[:\s]*")
-REMARK = re.compile(r"(?i)#|\*|```|(source|notes?)\s*:")
+MOST_WIDE_TITLES = 3  # rows
 
 
 def header_line(rows: Sequence[Sequence[Any]], known: Collection[str]) -> int:
     """The header's place. `known` holds the keys of headings that are expected."""
-    texts = ([label for label in map(cells.label, row) if label] for row in rows)
-    filled = dict(islice(((line, row) for line, row in enumerate(texts) if row), HEADER_SEARCH))
-    recognised = {line: sum(cells.key(label) in known for label in row) for line, row in filled.items()}
-    numeric = [line for line, row in filled.items() if any(map(cells.is_number, row))]
-    widths = Counter(len(row) for row in filled.values())
-    usual = max((width for width in widths if width > 1), key=lambda width: (widths[width], width), default=1)
-    if widths[1] > 2 * widths[usual] or usual == 1:  # one column: the header is just above the numbers
-        named = [line for line in filled if recognised[line] and len(filled[line]) == 1]
-        above = [line for line in filled if numeric and line < numeric[-1] and line not in numeric]
-        first_number = next((line for line in numeric if len(filled[line]) == 1), 0)
-        return (named or [line for line in above if line < first_number][-1:] or list(filled) or [0])[0]
-
-    def is_wide(line: int) -> bool:
-        if len(rows[line]) >= usual and all(
-            map(cells.is_number, filled[line])
-        ):  # numbers with gaps are no title
-            return len(filled[line]) > 1 or line + 1 in numeric
-        count = len(filled[line]) + (not cells.label(rows[line][0]))  # a matrix leaves its corner blank
-        is_remark = filled[line][0].startswith("# ") and recognised[line] < 2
-        return count >= min(usual, max(3, 0.7 * usual)) and len(filled[line]) > (usual > 2) and not is_remark
-
-    wide = list(filter(is_wide, filled)) or list(filled)
-    candidates = [wide[0]] + [
-        line for line in filled if line not in numeric and recognised[line] > (line not in wide)
-    ]
-    best = max(candidates, key=lambda line: (recognised[line], -line))
-    if not recognised[best]:
-        # A title as wide as the table is set off by an empty row, with headings and then numbers below it.
-        later = [n for n in wide[1:] if n - 1 not in filled and n not in numeric and n + 1 in numeric]
-        if (
-            later
-            and len([line for line in wide if line < later[0]]) <= 3
-            and later[0] + 1 == min(n for n in numeric if n > later[0])
-        ):
-            return later[0]
-    return best
+    top = _Top(rows, known)
+    if not top.filled:
+        return 0
+    return top.header_of_one_column() if top.is_one_column else top.header()
 
 
-def is_units_row(first_rows: Sequence[Sequence[Any]]) -> bool:
-    """Whether the first of two rows has no name and no numbers, but words above the second's numbers."""
-    first, second = first_rows
-    words = [
-        cell for cell, below in zip(first, second) if cells.is_number(below) and not cells.is_blank(cell)
-    ]
-    unnamed = not cells.label(first[0]) or re.fullmatch(r"(?i)units?|[(\[].*[)\]]", cells.label(first[0]))
-    return bool(words and unnamed) and not any(map(cells.is_number, first))
+class _Top:
+    """The first filled rows of a sheet, by their lines."""
+
+    def __init__(self, rows: Sequence[Sequence[Any]], known: Collection[str]) -> None:
+        texts = enumerate(map(filled_labels, rows))
+        self.rows = rows
+        self.filled = dict(islice(((line, row) for line, row in texts if row), HEADER_SEARCH))
+        self.known = {n: sum(cells.key(text) in known for text in row) for n, row in self.filled.items()}
+        self.numeric = [line for line, row in self.filled.items() if any(map(cells.is_number, row))]
+        widths = Counter(map(len, self.filled.values()))
+        self.width = max(widths.keys() - {1}, key=lambda width: (widths[width], width), default=1)
+        self.is_one_column = self.width == 1 or widths[1] > 2 * widths[self.width]
+
+    def header_of_one_column(self) -> int:
+        """An expected heading, or else the row just above the numbers."""
+        single = [line for line, row in self.filled.items() if len(row) == 1]
+        first_number = next((line for line in single if line in self.numeric), None)
+        above = [line for line in self.filled if first_number is None or line < first_number]
+        if named := [line for line in above if line in single and self.known[line]]:
+            return named[0]
+        words = [line for line in above if line not in self.numeric]
+        return words[-1] if words and first_number is not None else min(self.filled)
+
+    def header(self) -> int:
+        """The row with the most expected headings, or else the first that is as wide as the table."""
+        wide = list(filter(self._is_wide, self.filled)) or list(self.filled)
+        # Rows of numbers under a wide row are data, and what follows them is not their header.
+        body = [line for line in wide[1:] if line in self.numeric and line - 1 in wide]
+        named = [
+            line
+            for line in self.filled
+            if line not in self.numeric
+            and self.known[line] > (line not in wide or line > min(body, default=line))
+        ]
+        best = max([wide[0], *named], key=lambda line: (self.known[line], -line))
+        if self.known[best]:
+            return best
+        return next(filter(self._starts_afresh, wide[1 : MOST_WIDE_TITLES + 1]), best)
+
+    def _is_wide(self, line: int) -> bool:
+        labels, row = self.filled[line], self.rows[line]
+        if len(row) >= self.width and all(map(cells.is_number, labels)):  # numbers with gaps are no title
+            return len(labels) > 1 or line + 1 in self.numeric
+        if labels[0].startswith("# ") and self.known[line] < 2:
+            return False
+        if len(labels) == 1 and self.width > 2:
+            return False
+        has_blank_corner = not cells.label(row[0])  # as a matrix has
+        return len(labels) + has_blank_corner >= min(self.width, max(3, 0.7 * self.width))
+
+    def _starts_afresh(self, line: int) -> bool:
+        """Whether these are words with an empty row above them and numbers below."""
+        return line - 1 not in self.filled and line not in self.numeric and line + 1 in self.numeric
 
 
-def is_footer(row: Sequence[Any], after_gap: bool) -> bool:
-    """Whether the last row of a table is a total or a footnote."""
-    labels = [label for label in map(cells.label, row) if label]
-    is_prose = len(labels) == 1 < len(row) and not cells.is_number(labels[0])
-    return bool(
-        TOTAL.fullmatch(labels[0])
-        or (is_prose and (REMARK.match(labels[0]) or (after_gap and " " in labels[0])))
-    )
+def filled_labels(row: Sequence[Any]) -> list[str]:
+    return [label for label in map(cells.label, row) if label]
+
+
+def counts_like_headings(labels: Sequence[str]) -> bool:
+    """Whether numbers along a row step evenly, as years and positions do, and measurements do not."""
+    if len(labels) < 2 or not all(map(str.isdecimal, labels)):
+        return False
+    steps = {int(right) - int(left) for left, right in pairwise(labels)}
+    if len(labels) == 2:
+        return steps == {1} and (labels[0] == "0" or all(map(cells.is_year, labels)))
+    return len(steps) == 1 and (min(steps) > 0 or (min(steps) < 0 and all(map(cells.is_year, labels))))

@@ -1,21 +1,19 @@
 """What a family says about its input. Readers, templates and reference docs all follow from it."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from optkit.core.errors import InputError, suggestion
 from optkit.formats.tables import cells
 
-TRUTH = {
-    "true": True,
-    "yes": True,
-    "1": True,
-    "on": True,
-    "false": False,
-    "no": False,
-    "0": False,
-    "off": False,
-}
+YES, NO = ("yes", "y", "true", "1", "on"), ("no", "n", "false", "0", "off")
+# Words round a heading that leave its meaning as it is: `Annual demand tons` is a demand.
+QUALIFIERS = re.compile(
+    r"(?i)^(annual|yearly|monthly|weekly|daily) | (per (year|month|week|day)|name|id|code)$"
+    r"| (in )?(eur|usd|gbp|dollars|euros|units|kg|tons|tonnes|pallets|km|miles)$"
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +28,16 @@ class Column:
     @property
     def keys(self) -> list[str]:
         return [cells.key(name) for name in (self.name, *self.aliases)]
+
+    def among(self, headings: Sequence[str]) -> list[str]:
+        """The headings that could be this column, best first."""
+        keys = self.keys
+        spellings = {h: (cells.key(h), cells.key(cells.bare(h))) for h in headings}
+        if found := [heading for key in keys for heading in headings if key in spellings[heading]]:
+            return found
+        plain = {h: cells.key(QUALIFIERS.sub("", cells.bare(h).replace("_", " "))) for h in headings}
+        found = [heading for heading in headings if plain[heading] in keys]
+        return found if len(found) == 1 else []
 
 
 @dataclass(frozen=True)
@@ -62,7 +70,8 @@ class Setting:
     def description(self) -> str:
         return self.about + (f": {', '.join(self.choices)}" if self.choices else "")
 
-    def parse(self, value: Any, where: str, decimal: str | None = ".") -> Any:
+    def parse(self, value: Any, where: str, decimal: str | None = None) -> Any:
+        """`decimal` is the mark that settles a number such as 1,500."""
         text = cells.label(value)
         if self.choices:
             for choice in self.choices:
@@ -72,11 +81,12 @@ class Setting:
         if self.kind is str:
             return text
         if self.kind is bool:
-            if text.casefold() not in TRUTH:
+            if text.casefold() not in YES + NO:
                 raise InputError(f"{where}: {self.name} is {text!r}. Write yes or no.")
-            return TRUTH[text.casefold()]
+            return text.casefold() in YES
         try:
-            number = cells.number(text, decimal if "," not in text else None)
+            is_open = isinstance(value, str) and cells.AMBIGUOUS.fullmatch(text)
+            number = cells.number(text, decimal if is_open else None if "," in text else ".")
         except ValueError as reason:
             raise InputError(f"{where}: {self.name} is {text!r}, which {reason}.") from None
         if self.kind is int and not number.is_integer():

@@ -3,28 +3,24 @@
 from __future__ import annotations
 
 import difflib
-import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from optkit.core.errors import InputError, listing, suggestion
 from optkit.core.files import PathLike, suffix_of
 from optkit.formats.tables import cells
-from optkit.formats.tables.grids import SUFFIXES, Grid, read_grids
+from optkit.formats.tables.blocks import blocks
+from optkit.formats.tables.grids import PROSE, SUFFIXES, Grid, read_grids
+from optkit.formats.tables.layout import filled_labels
 from optkit.formats.tables.schema import Column, Schema, Setting
+from optkit.formats.tables.settings import SETTINGS, Stored, stored_in
 from optkit.formats.tables.table import Table
 
-PROSE = {"about", "notes", "readme", "help"}  # sheets and files for people to read
 DECIMAL = Setting(
     "decimal", str, None, "The decimal mark, where the numbers leave it open", ("point", "comma")
-)
-SETTINGS = Schema(
-    "settings",
-    "",
-    (Column("name", "", ("setting", "option", "parameter", "key")), Column("value", "")),
-    ("options", "parameters"),
 )
 
 
@@ -43,18 +39,28 @@ class Source:
         self.declared = {cells.key(setting.name): setting for setting in (*settings, DECIMAL)}
         self.taken: list[Table] = []
         self._notes: list[str] = []
+        self._own_files: set[Path | None] = set()
         self._overrides = {self._declared(name, "--set").name: value for name, value in self.given.items()}
 
     def file(self, *suffixes: str) -> Path | None:
         """The instance's file in one of a family's own formats, such as `.tsp`, if it has one."""
-        return next((path for path in self.paths if suffix_of(path) in suffixes), None)
+        found = next((path for path in self.paths if suffix_of(path) in suffixes), None)
+        self._own_files.add(found)
+        return found
 
     def setting(self, name: str) -> Any:
         """A setting's value: from `--set`, or else from the instance, or else its default."""
         setting = self.declared[cells.key(name)]
-        if name in self._overrides:
-            return setting.parse(self._overrides[name], "--set")
-        return setting.parse(*self.stored_settings[name]) if name in self.stored_settings else setting.default
+        if setting.name in self._overrides:
+            value, where, separator = self._overrides[setting.name], "--set", ""
+        elif setting.name in self.stored_settings:
+            value, where, separator = self.stored_settings[setting.name]
+        else:
+            return setting.default
+        is_plain = "," not in str(value) and separator != ";"
+        if setting is DECIMAL or (is_plain and where == "--set"):  # typed for us, whatever the files use
+            return setting.parse(value, where, ".")
+        return setting.parse(value, where, self._decimal or ("." if is_plain else None))
 
     def note(self, text: str) -> None:
         """Tell the user about a choice that the reader made."""
@@ -63,7 +69,11 @@ class Source:
     @property
     def notes(self) -> list[str]:
         """Choices that were made while reading, and what was left unread."""
-        unread = [f"{table.place} is not used." for table in self.remaining] if self.taken else []
+        unread = []
+        if self.taken:
+            unread = [f"{table.place} is not used." for table in self.remaining]
+            others = [p for p in self.paths if suffix_of(p) not in SUFFIXES and p not in self._own_files]
+            unread += [f"{path} is not used: a table is one of {', '.join(SUFFIXES)}." for path in others]
         return list(
             dict.fromkeys([*self._notes, *(note for table in self.taken for note in table.notes), *unread])
         )
@@ -117,6 +127,7 @@ class Source:
         ):
             table.name_columns(names[: len(table.headings)])
         table.refuse_spilt_rows()
+        self._refuse_settings_above(table)
         for column in schema.columns:
             found = [heading for heading in _matches(table, column) if heading not in table.roles.values()]
             if len(found) > 1 and _bare(found[0]) == _bare(found[1]):
@@ -133,6 +144,19 @@ class Source:
         self.taken.append(table)
         return table
 
+    def _refuse_settings_above(self, table: Table) -> None:
+        """A row such as `discount, 0.9` above the header would be skipped, and the default used."""
+        for line, row in table.titles.items():
+            for name, value in pairwise(row):
+                setting = self.declared.get(cells.key(cells.bare(name)))
+                if setting is None or setting.kind is str or not cells.is_number(value):
+                    continue
+                if setting.name not in self._overrides and setting.name not in self.stored_settings:
+                    raise InputError(
+                        f"{table.place}, row {line + 1}: {name!r} is a setting, and rows above the header are "
+                        f"not read. Add --set {setting.name}={value}, or put it in a table named 'settings'."
+                    )
+
     def _unnamed(self, schema: Schema) -> list[Table]:
         """The tables left that are not named as another of the family's."""
         reserved = {key for other in self.schemas if other is not schema for key in other.keys}
@@ -141,40 +165,48 @@ class Source:
     @cached_property
     def _grids(self) -> list[Grid]:
         tabular = [path for path in self.paths if suffix_of(path) in SUFFIXES] or self.paths
-        return [grid for path in tabular for grid in read_grids(path) if cells.key(grid.name) not in PROSE]
+        grids = [grid for path in tabular for grid in read_grids(path) if cells.key(grid.name) not in PROSE]
+        known = _heading_keys([*self.schemas, SETTINGS])
+        return [block for grid in grids for block in blocks(grid, known)]
+
+    @cached_property
+    def _decimal(self) -> str | None:
+        return {"point": ".", "comma": ",", None: None}[self.setting("decimal")]
 
     @cached_property
     def _tables(self) -> list[Table]:
-        known = {key for schema in self.schemas for column in schema.columns for key in column.keys}
-        decimal = {"point": ".", "comma": ",", None: None}[self.setting("decimal")]
-        tables = [
-            Table(grid, known, decimal) for grid in self._grids if cells.key(grid.name) not in SETTINGS.keys
-        ]
+        known = _heading_keys(self.schemas)
+        tables = [Table(grid, known, self._decimal) for grid in self._grids if not self._holds_settings(grid)]
         return [table for table in tables if table.headings]
 
+    def _holds_settings(self, grid: Grid) -> bool:
+        """By its name, or because it is a short list of nothing but settings beside other tables."""
+        if cells.key(grid.name) in SETTINGS.keys:
+            return True
+        reserved = any(cells.key(grid.name) in schema.keys for schema in self.schemas)
+        if reserved or len(self._grids) == 1 or len(grid.rows) > 2 * len(self.declared) + 10:
+            return False
+        names = [cells.key(row[0]) for row in map(filled_labels, grid.rows) if len(row) > 1]
+        names = names[1:] if names and names[0] in SETTINGS.columns[0].keys else names
+        return bool(names) and all(name in self.declared for name in names)
+
     @cached_property
-    def stored_settings(self) -> dict[str, tuple[Any, str]]:
-        """The values in the instance's settings table, each with its cell."""
-        stored: dict[str, tuple[Any, str]] = {}
+    def stored_settings(self) -> dict[str, Stored]:
+        """The values in the instance's settings tables."""
+        stored: dict[str, Stored] = {}
         if not any(suffix_of(path) in SUFFIXES for path in self.paths):
             return stored
-        for grid in self._grids:
-            if cells.key(grid.name) in SETTINGS.keys:
-                table = Table(grid, [key for column in SETTINGS.columns for key in column.keys])
-                name, value = (next(iter(_matches(table, column)), None) for column in SETTINGS.columns)
-                if name is None or value is None:
-                    raise InputError(f"{table.place} needs the headings 'name' and 'value'.")
-                for row, (label, cell) in enumerate(zip(table.labels(name), table.raw(value))):
-                    setting = self._declared(label, table.cell(row, name))
-                    if setting.name in stored:
-                        raise table.error(
-                            row, name, f"{label} is also set in {stored[setting.name][1]}. Keep one."
-                        )
-                    if cells.label(cell):
-                        stored[setting.name] = cell, table.cell(row, value)
+        for grid in filter(self._holds_settings, self._grids):
+            for name, where, found in stored_in(grid, self.declared):
+                setting = self._declared(name, where)
+                if setting.name in stored:
+                    raise InputError(f"{where}: {name} is also set in {stored[setting.name].cell}. Keep one.")
+                if cells.label(found.value):
+                    stored[setting.name] = found
         return stored
 
     def _declared(self, name: str, where: str) -> Setting:
+        name = cells.bare(name)
         if cells.key(name) not in self.declared:
             known = [setting.name for setting in self.declared.values()]
             raise InputError(f"{where}: there is no setting {name!r}. {suggestion(name, known)}")
@@ -190,19 +222,16 @@ def _files_in(path: Path) -> list[Path]:
     return [file for file in files if cells.key(file.name.split(".")[0]) not in PROSE]
 
 
+def _heading_keys(schemas: Sequence[Schema]) -> set[str]:
+    return {key for schema in schemas for column in schema.columns for key in column.keys}
+
+
 def _bare(heading: str) -> str:
-    """A heading's key without a unit in brackets: `Cost ($)` is `cost`."""
-    return cells.key(re.sub(r"\(.*\)|\[.*\]", "", heading))
+    return cells.key(cells.bare(heading))
 
 
 def _matches(table: Table, column: Column) -> list[str]:
-    """The headings that could be this column, best first."""
-    return [
-        heading
-        for key in column.keys
-        for heading in table.headings
-        if key in (cells.key(heading), _bare(heading))
-    ]
+    return column.among(table.headings)
 
 
 def _refuse_if_needed_or_misspelt(table: Table, column: Column) -> None:

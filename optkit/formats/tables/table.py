@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy
@@ -18,7 +19,10 @@ from optkit.core.errors import InputError, listing, suggestion
 from optkit.formats.tables import cells
 from optkit.formats.tables.columns import Cells, body_columns
 from optkit.formats.tables.grids import Grid
-from optkit.formats.tables.layout import header_line, is_footer, is_units_row
+from optkit.formats.tables.layout import counts_like_headings, filled_labels, header_line
+from optkit.formats.tables.margins import margins
+
+IDENTIFIER = re.compile(r"(?i:(^|[\W_])id$|^id[\W_]|^(index|row|no\.?|nr\.?|#)$)|[a-z]I[dD]$")
 
 
 class Table:
@@ -33,14 +37,16 @@ class Table:
         self.roles: dict[str, str] = {}  # the family's names for columns, to their headings
         self.notes: list[str] = []
         self.header_line = 0 if grid.exact else header_line(grid.rows, known)
+        self.titles = {n: filled_labels(row) for n, row in enumerate(grid.rows[: self.header_line])}
         self._read(self.header_line + 1, grid.rows[self.header_line] if grid.rows else [])
 
     def _read(self, first: int, header: Sequence[Any]) -> None:
         columns = body_columns(self._grid, first, self._decimal)
         filled = [column.filled() for column in columns]
         keep = np.flatnonzero(np.logical_or.reduce(filled)) if filled else np.zeros(0, int)
-        if not self._grid.exact:
-            keep = self._without_margins(columns, keep, first)
+        skipped = {} if self._grid.exact else margins(columns, keep, self._decimal, first > self.header_line)
+        keep = keep[~np.isin(keep, list(skipped))]
+        self._note_skipped({first + row: what for row, what in skipped.items()})
         self.lines = first + keep  # each row's place in the sheet, from 0
         self._columns: dict[str, Cells] = {}
         self._places: dict[str, int] = {}
@@ -48,28 +54,46 @@ class Table:
         for place, (cell, column) in enumerate(zip_longest(header, columns)):
             heading = "" if cell is None else cells.label(cell)
             if heading or (column is not None and filled[place][keep].any()):
-                column = column or Cells([""], np.zeros(len(keep), int))
+                column = column or Cells([""][: len(keep)], np.zeros(len(keep), int))
                 if not heading or heading in self._columns:
                     heading = f"{heading} (column {cells.column_letters(place)})".strip()
                 self._columns[heading] = column if len(column.codes) == len(keep) else column.take(keep)
                 self._places[heading] = place
                 self._spilt += [heading] * (cell is None and bool(self._grid.separator))
 
-    def _without_margins(self, columns: list[Cells], keep: np.ndarray, first: int) -> np.ndarray:
-        """The rows that hold data: not the units under the header, nor totals and footnotes."""
+    def _note_skipped(self, skipped: dict[int, str]) -> None:
+        """A title in one cell needs no word, but any other row that is left out may have been data."""
+        skipped = {line: "a title" for line, row in self.titles.items() if len(row) > 1} | skipped
+        self.notes = []
+        for what in dict.fromkeys(skipped.values()):
+            rows = sorted(line + 1 for line in skipped if skipped[line] == what)
+            subject = f"row {rows[0]} is" if len(rows) == 1 else f"each of rows {listing(map(str, rows))} is"
+            self.notes.append(f"{self.place}: {subject} read as {what}.")
 
-        def rows(places: np.ndarray) -> list[list[Any]]:
-            return [
-                [column.take(places[n : n + 1]).listed()[0] for column in columns] for n in range(len(places))
-            ]
+    def supply_header(self) -> bool:
+        """If the first row is data, with a number above each column of numbers, name the columns by letter."""
+        row = [*self._grid.rows[self.header_line], *[""] * (max(self._places.values()) + 1)]
+        top = [cells.label(row[place]) for heading, place in self._places.items() if self.is_numeric(heading)]
+        if self.roles or not top or not all(map(cells.is_number, top)):
+            return False
+        if counts_like_headings(top):
+            self.notes.append(
+                f"{self.place}: the numbers in row {self.header_line + 1} are read as headings."
+            )
+            return False
+        used = self._places.values()
+        names = [f"column {cells.column_letters(place)}" for place in range(max(used) + 1)]
+        self._read(self.header_line, [name * (place in used) for place, name in enumerate(names)])
+        self.notes.append(f"{self.place} has no header, so its columns are named by their letters.")
+        return True
 
-        if len(keep) > 1 and is_units_row(rows(keep[:2])):
-            self.notes.append(f"{self.place}: row {first + keep[0] + 1} is read as units.")
-            keep = keep[1:]
-        while len(keep) > 1 and is_footer(rows(keep[-1:])[0], after_gap=keep[-1] - keep[-2] > 1):
-            self.notes.append(f"{self.place}: row {first + keep[-1] + 1} is read as a total or a footnote.")
-            keep = keep[:-1]
-        return keep
+    def is_identifier(self, column: str) -> bool:
+        """Whether a column numbers the rows, as `Customer ID` or a saved index does, and measures nothing."""
+        heading = self.heading(column)
+        if IDENTIFIER.search(heading):
+            return True
+        is_unnamed = heading.startswith(("(column", "Unnamed: "))
+        return is_unnamed and self._places[heading] == min(self._places.values())
 
     def name_columns(self, names: Sequence[str]) -> None:
         """Read a table that has no header, with these names for its columns from the left."""
@@ -124,7 +148,7 @@ class Table:
         """An error about one value, to be raised."""
         return InputError(f"{self.cell(row, column)}: {problem}")
 
-    def require(self, holds: np.ndarray, column: str, problem: str) -> None:
+    def require(self, holds: np.ndarray | np.bool_, column: str, problem: str) -> None:
         """Raise an error for the first row where `holds` is false."""
         if not np.all(holds):
             row = int(np.argmin(holds))
@@ -150,13 +174,17 @@ class Table:
     def is_numeric(self, column: str) -> bool:
         """Whether most of a column's filled cells hold numbers. The rest are then errors, not categories."""
         found = self._cells(column)
+        if isinstance(found.values, np.ndarray):
+            return True
         sample = [found.values[code] for code in found.codes[:: 1 + len(self) // 500].tolist()]
         numeric = [cells.is_number(cell) for cell in sample if not cells.is_blank(cell)]
-        return isinstance(found.values, np.ndarray) or 2 * sum(numeric) > len(numeric) or not numeric
+        return 2 * sum(numeric) > len(numeric) or not numeric
 
     def blanks(self, column: str) -> np.ndarray:
         """Whether each row's cell is blank, or says NA or the like. As a category, `none` is a word."""
         found, is_text = self._cells(column), not self.is_numeric(column)
+        if isinstance(found.values, np.ndarray):
+            return ~found.filled()
         flags = [
             cells.is_blank(cell) and not (is_text and str(cell).casefold() == "none")
             for cell in found.listed()
@@ -173,6 +201,9 @@ class Table:
         if blank is None and "" in labels:
             row = found.first_row(np.array([not label for label in labels]))
             raise self.error(row, column, f"{self.heading(column)} is blank. Fill it in.")
+        if blank is None and not cells.ERRORS.isdisjoint(labels):
+            row = found.first_row(np.array([label in cells.ERRORS for label in labels]))
+            raise self.error(row, column, f"{self.heading(column)} holds a spreadsheet error. Correct it.")
         return Cells([label or blank for label in labels] if blank else labels, found.codes)
 
     def labels(self, column: str, blank: str | None = None) -> list[str]:

@@ -1,10 +1,10 @@
-"""Workbooks as rows of cells, with the two things that the reading library does not guard against."""
+"""Workbooks as rows of cells, with what the reading library leaves out: errors, merges and a size limit."""
 
 import io
 import re
 import zipfile
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 from optkit.core.errors import InputError, OptkitError
@@ -15,6 +15,13 @@ ERROR_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]* t="e"[^>]*>(?:<f.*?(?:</f>|
 UNCOMPUTED = re.compile(
     rb'<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*><f[^>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
 )
+NO_VALUE = "a formula that was saved without its value"
+MERGED_DOWN = re.compile(rb'<mergeCell ref="([A-Z]{1,3})([1-9]\d*):\1(\d+)"')
+
+
+class _Marks(NamedTuple):
+    broken: list[tuple[int, int, str]]  # row, column and text of cells that would read as blanks
+    merged: list[tuple[int, int, int]]  # column, first row and last row
 
 
 def read_sheets(path: Path) -> dict[str, list[list[Any]]]:
@@ -22,7 +29,7 @@ def read_sheets(path: Path) -> dict[str, list[list[Any]]]:
 
     raw = read_bytes(path)
     try:
-        broken = _broken_cells(path, raw) if zipfile.is_zipfile(io.BytesIO(raw)) else {}
+        marks = _marks(path, raw) if zipfile.is_zipfile(io.BytesIO(raw)) else {}
         book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
         sheets = {
             name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
@@ -34,17 +41,27 @@ def read_sheets(path: Path) -> dict[str, list[list[Any]]]:
         raise InputError(
             f"{path} cannot be opened as a workbook ({error}). Save it again as .xlsx."
         ) from None
-    for (name, row, column), text in broken.items():
-        rows = sheets[name]
-        rows += [[] for _ in range(row + 1 - len(rows))]
-        rows[row] = rows[row] + [""] * (column + 1 - len(rows[row]))
-        rows[row][column] = text
+    for name in marks.keys() & sheets.keys():
+        _apply(marks[name], sheets[name])
     return sheets
 
 
-def _broken_cells(path: Path, raw: bytes) -> dict[tuple[str, int, int], str]:
-    """An .xlsx file's errors and uncomputed formulas, which would read as blanks. Refuses a vast sheet."""
-    archive, broken = zipfile.ZipFile(io.BytesIO(raw)), {}
+def _apply(marks: _Marks, rows: list[list[Any]]) -> None:
+    for row, column, text in marks.broken:
+        rows += [[] for _ in range(row + 1 - len(rows))]
+        rows[row] = rows[row] + [""] * (column + 1 - len(rows[row]))
+        rows[row][column] = text
+    # A name that is merged over several rows belongs to each. A number might be their total, so it is left.
+    for column, first, last in marks.merged:
+        spanned = [row for row in rows[first : last + 1] if column < len(row)]
+        if spanned and isinstance(name := spanned[0][column], str):
+            for cells in spanned:
+                cells[column] = name if cells.count("") < len(cells) else ""
+
+
+def _marks(path: Path, raw: bytes) -> dict[str, _Marks]:
+    """Each .xlsx sheet's errors, uncomputed formulas and merged cells. Refuses a vast sheet."""
+    archive, marks = zipfile.ZipFile(io.BytesIO(raw)), {}
     check_limit("FILE_BYTES", sum(item.file_size for item in archive.infolist()), f"{path}, decompressed,")
     if "xl/workbook.xml" not in archive.namelist():
         return {}
@@ -59,11 +76,18 @@ def _broken_cells(path: Path, raw: bytes) -> dict[tuple[str, int, int], str]:
         check_limit(
             "CELLS", 10 * rows * columns, f"{path}, sheet {name},", "Delete the cells far outside the table."
         )
-        for letters, row, text in ERROR_CELL.findall(xml) if b't="e"' in xml else ():
-            broken[name, int(row) - 1, _column_number(letters)] = text.decode()
-        for letters, row in UNCOMPUTED.findall(xml) if b"</f>" in xml else ():
-            broken[name, int(row) - 1, _column_number(letters)] = "a formula that was saved without its value"
-    return broken
+        broken = [
+            (c, r, text.decode()) for c, r, text in (ERROR_CELL.findall(xml) if b't="e"' in xml else ())
+        ]
+        broken += [(c, r, NO_VALUE) for c, r in (UNCOMPUTED.findall(xml) if b"</f>" in xml else ())]
+        marks[name] = _Marks(
+            [(int(row) - 1, _column_number(letters), text) for letters, row, text in broken],
+            [
+                (_column_number(c), int(first) - 1, int(last) - 1)
+                for c, first, last in MERGED_DOWN.findall(xml)
+            ],
+        )
+    return marks
 
 
 def _column_number(letters: bytes) -> int:

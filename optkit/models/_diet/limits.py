@@ -32,9 +32,8 @@ class LimitReader:
 
     def __init__(self, source: ok.Source, columns: list[str]) -> None:
         self.source, self.columns = source, columns
-        self.found: dict[
-            tuple[str, str], tuple[float, str]
-        ] = {}  # by nutrient and side: the limit and its cell
+        # By nutrient and side: the limit and its cell.
+        self.found: dict[tuple[str, str], tuple[float, str]] = {}
         self.unclear: list[str] = []
 
     def of_side(self, wanted: str) -> dict[str, float]:
@@ -68,12 +67,14 @@ class LimitReader:
 
     def read_across(self, table: ok.Table, only_side: str = "") -> None:
         """Rows of limits under nutrient headings. `only_side` is the side of a single row with no label."""
-        headings = [
-            h for h in table.others if table.has_numbers(h) and (h in self.columns or table.is_numeric(h))
-        ]
-        # A row with no numbers in it gives units or a remark.
-        table = table.rows([n for n in range(len(table)) if any(map(table.rows([n]).has_numbers, headings))])
-        sides = row_sides(table, [heading for heading in table.headings if heading not in headings])
+        headings = [h for h in table.others if self._holds_limits(table, h)]
+        labels = [heading for heading in table.headings if heading not in headings]
+        # A row with no label and no numbers gives units or a remark.
+        numbered = [any(map(table.rows([n]).has_numbers, headings)) for n in range(len(table))]
+        table = table.rows(np.array(numbered, bool) | np.array(row_sides(table, labels), bool))
+        sides = row_sides(table, labels)
+        if "price" in table.roles and table.has_numbers("price"):
+            self.source.note(f"{table.place}: a price in a row of limits is not used.")
         sides = [side or (only_side if len(table) == 1 else "") for side in sides]
         unlabelled = [row for row, side in enumerate(sides) if not side]
         given = [side_of(word) for word in re.findall(r"\w+", self.source.setting("limit_rows") or "")]
@@ -89,6 +90,9 @@ class LimitReader:
         for heading in headings:
             nutrient = self.nutrient(heading, table.cell(-1, heading))
             self._record(table, heading, [nutrient] * len(table), sides)
+
+    def _holds_limits(self, table: ok.Table, heading: str) -> bool:
+        return bool(self._matching(heading)) or (table.has_numbers(heading) and table.is_numeric(heading))
 
     def _read_down(self, table: ok.Table) -> None:
         """A row for each nutrient, with a column for each side, or one column in a table named for its side."""

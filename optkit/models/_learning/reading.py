@@ -108,16 +108,8 @@ class Encoding:
 
 def read_dataset(source: ok.Source, settings: Sequence[ok.Setting], classifies: bool = False) -> Dataset:
     """`settings` are the family's own. Those that Dataset has a field for are passed on."""
-    bounds, rules, new = (
-        source.optional(schema) if len(source.remaining) > 1 else None for schema in (BOUNDS, RULES, NEW)
-    )
-    spare = [table for table in source.remaining if table.name.casefold() not in DATA.keys]
-    if new is None and len(source.remaining) == 2:
-        new = source.take(min(spare[::-1], key=lambda table: len(table.headings)), NEW)
-    table, own = (
-        source.take(source.remaining[0], DATA) if len(source.remaining) == 1 else source.table(DATA),
-        {setting.name: source.setting(setting.name) for setting in settings},
-    )
+    table, new, bounds, rules = _tables(source)
+    own = {setting.name: source.setting(setting.name) for setting in settings}
     target = table.heading(source.setting("target") or table.headings[-1])
     if source.setting("target") is None:
         source.note(f"The target is the last column, {target}. For another, add --set target=COLUMN.")
@@ -127,10 +119,10 @@ def read_dataset(source: ok.Source, settings: Sequence[ok.Setting], classifies: 
     )
     weight = own.get("cost_column") and table.heading(own["cost_column"])
     columns = [heading for heading in table.headings if heading not in (target, weight, *ignored)]
-    name = next((h for h in columns if h not in categorical and _names_the_rows(table, h)), None)
-    if name is not None:
-        source.note(f"{name} names the rows, so it is not a feature.")
-        columns.remove(name)
+    names = [h for h in columns if h not in categorical and _names_the_rows(table, h)]
+    for heading in names:
+        source.note(f"{heading} names the rows, so it is not a feature.")
+    name, columns = next(iter(names), None), [heading for heading in columns if heading not in names]
     if not columns:
         raise ok.InputError(f"{table.place} needs a column of features beside {target}.")
     if (missing := source.setting("missing")) != "refuse":
@@ -140,7 +132,11 @@ def read_dataset(source: ok.Source, settings: Sequence[ok.Setting], classifies: 
         if blank.any():
             source.note(f"{np.count_nonzero(blank):,} rows with blanks are dropped.")
             table = table.rows(~blank)
+        if not len(table):
+            raise ok.InputError(f"Every row of {table.place} has a blank. Fill some in, or ignore a column.")
     encoding = Encoding(table, columns, categorical, missing == "impute")
+    if not encoding.names:
+        raise ok.InputError(f"{table.place} needs a feature that differs between its rows.")
     y = (
         table.numbers(target, advice=BLANK_ADVICE)
         if table.is_numeric(target) or not classifies
@@ -175,10 +171,28 @@ def read_dataset(source: ok.Source, settings: Sequence[ok.Setting], classifies: 
     )
 
 
+def _tables(source: ok.Source) -> tuple[ok.Table, ok.Table | None, ok.Table | None, ok.Table | None]:
+    """The data, and the new rows, the bounds and the rules if there are any."""
+    bounds, rules, new = (
+        source.optional(schema) if len(source.remaining) > 1 else None for schema in (BOUNDS, RULES, NEW)
+    )
+    spare = [table for table in source.remaining if table.name.casefold() not in DATA.keys]
+    if new is None and spare and len(source.remaining) == 2:
+        new = source.take(min(spare[::-1], key=lambda table: (len(table.headings), len(table))), NEW)
+        source.note(f"{new.place} is read as the rows to predict.")
+    table = source.take(source.remaining[0], DATA) if len(source.remaining) == 1 else source.table(DATA)
+    if not len(table):
+        raise ok.InputError(f"{table.place} has no rows under its header.")
+    if table.supply_header() and new is not None:
+        new.supply_header()
+    return table, new, bounds, rules
+
+
 def _names_the_rows(table: ok.Table, heading: str) -> bool:
-    if table.is_numeric(heading) and heading.casefold() not in ("id", "index", "row", "(column a)"):
+    if table.is_numeric(heading) and not table.is_identifier(heading):
         return False
-    return len(set(table.labels(heading, ""))) == len(table) > 2
+    start = table.rows(np.arange(min(len(table), 1000)))  # spares a large table's categories a full pass
+    return len(table) > 2 and all(len(set(each.labels(heading, ""))) == len(each) for each in (start, table))
 
 
 def _row_labels(table: ok.Table, name: str | None) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,20 +12,20 @@ import scipy.sparse as sp
 import optkit as ok
 
 STATE, ACTION = (
-    ok.Column("state", "Where the process is", ("from",)),
+    ok.Column("state", "Where the process is", ("from", "from state", "current state")),
     ok.Column("action", "What is done there", ("decision",)),
 )
 GAINS = (
-    ok.Column("reward", "What is earned", ("profit", "payoff"), False),
-    ok.Column("cost", "What is paid. With costs alone, the total is minimized", (), False),
+    ok.Column("reward", "What is earned", ("rewards", "profit", "payoff"), False),
+    ok.Column("cost", "What is paid. With costs alone, the total is minimized", ("costs",), False),
 )
 TRANSITIONS = ok.Schema(
     "transitions",
-    "a row for each state, action and possible next state",
+    "a row for each state, action and possible next state; or a column of probabilities for each next state",
     (
         STATE,
         ACTION,
-        ok.Column("next state", "Where it may lead", ("next", "to")),
+        ok.Column("next state", "Where it may lead", ("next", "to", "to state", "new state")),
         ok.Column(
             "probability", "How likely that is; 1 if the column is left out", ("prob", "p", "chance"), False
         ),
@@ -142,16 +142,12 @@ def rows_not_adding_up(matrix: sp.csr_array, tolerance: float = 1e-9) -> np.ndar
 
 
 def read(source: ok.Source) -> Mdp:
-    table = source.table(TRANSITIONS)
-    states, actions = table.distinct("state", "state", "next state"), table.distinct("action", "action")
+    moves = _read_moves(source)
+    table, states, actions = moves.table, moves.states, moves.actions
     pairs, choice = np.unique(_pairs(table, states, actions), return_inverse=True)
     state, action = np.divmod(pairs, len(actions))
     choices = ok.Relation.from_positions("choice", state=(states, state), action=(actions, action))
-    chance = table.numbers("probability") if "probability" in table else np.ones(len(table))
-    table.require(chance >= 0, "probability" if "probability" in table else "state", "it cannot be negative.")
-    matrix = sp.csr_array(
-        (chance, (choice, table.positions("next state", states))), shape=(len(pairs), len(states))
-    )
+    matrix = sp.csr_array((moves.chance, (choice[moves.row], moves.target)), shape=(len(pairs), len(states)))
     totals = matrix.sum(axis=1)
     if len(wrong := rows_not_adding_up(matrix, 2e-6)):  # which lets through thirds typed as 0.333333
         shown = "; ".join(f"{choices.label_at(row)} to {totals[row]:.7g}" for row in wrong[:5])
@@ -160,26 +156,20 @@ def read(source: ok.Source) -> Mdp:
 
     terminal, limits, rewards = source.optional(TERMINAL), source.optional(LIMITS), source.optional(REWARDS)
     given = [each for each in (table, rewards) if each is not None]
-    if not any(column in each for each in given for column in ("reward", "cost")):
+    if not any(gain.name in each.roles for each in given for gain in GAINS):
         raise ok.InputError(f"{table.place} needs a reward or a cost column, or a rewards table beside it.")
-    minimize = not any("reward" in each for each in given)
-    order = (
-        None
-        if rewards is None
-        else _rows_by_choice(rewards, _pairs(rewards, states, actions), pairs, choices)
-    )
-    reward = np.bincount(choice, chance * _gain(table)) / totals + (
-        0 if rewards is None else _gain(rewards)[order]
-    )
-    bounded = {}
-    for row, name in enumerate(limits.set("quantity", "quantity") if limits else ()):
-        if rewards is None or limits is None:
-            raise ok.InputError(f"The limit on {name!r} needs a rewards table with that column.")
-        ends = limits.numbers("at least", -np.inf)[row], limits.numbers("at most", np.inf)[row]
-        bounded[name] = rewards.numbers(name)[order], *ends
+    minimize = not any("reward" in each.roles for each in given)
+    reward = np.bincount(choice[moves.row], moves.chance * _gain(table)[moves.row]) / totals
+    if rewards is not None:
+        rewards = rewards.rows(_rows_by_choice(rewards, _pairs(rewards, states, actions), pairs, choices))
+        reward += _gain(rewards)
     horizon, start = source.setting("horizon"), source.setting("start")
     if terminal is not None and horizon is None:
         source.note(f"{terminal.place} is not used, since there is no horizon.")
+    if start is not None and start not in states:
+        start = next((label for label in states if label.casefold() == start.casefold()), start)
+        if start not in states:
+            raise ok.InputError(f"The start {start!r} is not a state. {ok.suggestion(start, states)}")
     return Mdp(
         states,
         choices,
@@ -188,10 +178,65 @@ def read(source: ok.Source) -> Mdp:
         source.setting("discount"),
         horizon,
         minimize,
-        start and next((label for label in states if label.casefold() == start.casefold()), start),
+        start,
         0.0 if terminal is None else terminal.lookup("final value", {"state": states}, default=0).to_numpy(),
-        bounded,
+        _limits(source, limits, rewards),
     )
+
+
+class Moves(NamedTuple):
+    """Each possible move: its row of the table, the state that it leads to, and its probability."""
+
+    table: ok.Table
+    states: ok.Set
+    actions: ok.Set
+    row: np.ndarray
+    target: np.ndarray
+    chance: np.ndarray
+
+
+def _read_moves(source: ok.Source) -> Moves:
+    if (table := next(filter(_is_matrix, source.remaining), None)) is not None:
+        source.take(table, ok.Schema("transitions", "", (STATE, ACTION, *GAINS), others="A next state"))
+        states = table.distinct("state", "state")
+        if len(table.others) != len(states):
+            raise ok.InputError(
+                f"{table.place} needs one column of probabilities for each state, and no more."
+            )
+        chances = table.matrix(states.labels, 0)
+        table.require((chances >= 0).all(axis=1), "state", "its row has a negative probability.")
+        row, target = np.nonzero(chances)
+        return Moves(table, states, table.distinct("action", "action"), row, target, chances[row, target])
+    table = source.table(TRANSITIONS)
+    states, actions = table.distinct("state", "state", "next state"), table.distinct("action", "action")
+    chance = table.numbers("probability") if "probability" in table else np.ones(len(table))
+    table.require(chance >= 0, "probability", "it cannot be negative.")
+    return Moves(table, states, actions, np.arange(len(table)), table.positions("next state", states), chance)
+
+
+def _is_matrix(table: ok.Table) -> bool:
+    """Whether the states are headings too, with a column of probabilities each."""
+    state, action, target = (column.among(table.headings) for column in TRANSITIONS.columns[:3])
+    if target or not (state and action and len(table)):
+        return False
+    return set(map(str.casefold, table.labels(state[0], ""))) <= set(map(str.casefold, table.headings))
+
+
+def _limits(
+    source: ok.Source, limits: ok.Table | None, rewards: ok.Table | None
+) -> dict[str, tuple[np.ndarray, float, float]]:
+    bounded = {}
+    if limits is not None:
+        ends = zip(limits.numbers("at least", -np.inf), limits.numbers("at most", np.inf))
+        for name, (least, most) in zip(limits.set("quantity", "quantity"), ends):
+            if rewards is None:
+                raise ok.InputError(f"The limit on {name!r} needs a rewards table with that column.")
+            bounded[name] = rewards.numbers(name), least, most
+    if rewards is not None and (
+        unused := [h for h in rewards.others if h not in map(rewards.heading, bounded)]
+    ):
+        source.note(f"{rewards.place}: not used: {', '.join(map(repr, unused))}.")
+    return bounded
 
 
 def _pairs(table: ok.Table, states: ok.Set, actions: ok.Set) -> np.ndarray:

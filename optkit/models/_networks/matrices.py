@@ -8,6 +8,7 @@ import numpy as np
 
 import optkit as ok
 from optkit.formats.tables import cells
+from optkit.formats.tables.margins import TOTAL
 
 ZEROS = ok.Setting(
     "zeros", str, None, "What a 0 in a matrix means, where that is unclear", ("free", "missing")
@@ -33,7 +34,9 @@ def read_matrix(
     words = [heading for heading in headings if not (table.is_numeric(heading) or table.has_numbers(heading))]
     if words and table.is_numeric(corner) and not has_blank_corner and cells.key(corner) not in corners:
         corner, headings = words[0], table.headings
-    headings = [heading for heading in headings if heading not in words]
+    for heading in filter(TOTAL.fullmatch, headings):
+        source.note(f"{table.place}: {heading!r} is read as a column of totals.")
+    headings = [heading for heading in headings if heading not in words and not TOTAL.fullmatch(heading)]
     for heading in words:
         if heading != corner:
             source.note(f"{table.place}: {heading!r} holds no numbers, so it is not used.")

@@ -26,10 +26,14 @@ TO = ok.Column(
     ("head", "target", "destination", "end", "to node", "sink", "dest", "dst", "v", "node 2"),
 )
 COST_NAMES = ("weight", "length", "distance", "unit cost", "cost per unit", "time", "price")
-CAPACITY_NAMES = ("cap", "upper", "upper bound", "max", "maximum", "max flow", "limit", "ub")
+CAPACITY_NAMES = ("cap", "max capacity", "upper", "upper bound", "max", "maximum", "max flow", "limit", "ub")
 NODE = ok.Column("node", "Its name", ("name", "id", "node id", "city", "place", "location"))
-SUPPLY = ok.Column("supply", "What it has to send; negative for a demand", ("net supply", "available"), False)
-DEMAND = ok.Column("demand", "What it must receive", ("need", "required"), False)
+SUPPLY = ok.Column(
+    "supply", "What it has to send; negative for a demand", ("net supply", "total supply", "available"), False
+)
+DEMAND = ok.Column(
+    "demand", "What it must receive", ("total demand", "need", "required", "requirement"), False
+)
 PLACES = ok.Schema("nodes", "Where the nodes are, for the picture", (NODE, *COORDINATES), ("places",), False)
 SETTINGS = (
     ok.Setting("directed", bool, True, "Whether an arc can be used only from its first node to its second"),
@@ -114,7 +118,7 @@ def _take_first_two(source: ok.Source, table: ok.Table, ends: Sequence[ok.Column
 
 
 def _is(heading: str, column: ok.Column) -> bool:
-    return cells.key(heading.split("(")[0]) in column.keys
+    return bool(column.among([heading]))
 
 
 def _is_matrix(table: ok.Table) -> bool:
