@@ -13,8 +13,6 @@ from functools import cached_property
 from threading import Lock
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from optkit.algebra.array import Sets
 from optkit.algebra.labels import label_texts
 from optkit.algebra.relations import Relation

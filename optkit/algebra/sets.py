@@ -167,7 +167,7 @@ class Set:
         """The Set that this is an alias of, or itself."""
         return self if self._original is None else self._original
 
-    origin = unaliased
+    origin = unaliased  # which on a Relation gives way to a column of that name
 
     def subset(self, labels: Iterable[Any], name: str | None = None) -> Relation:
         """Some of the members, in the order given. `x[subset]` picks them out of an array."""
