@@ -263,7 +263,7 @@ def _root(nominal: Data, covariance: Any) -> Data:
     (axis,) = nominal.sets
     if not isinstance(covariance, Data):
         covariance = data(covariance, axis, axis.alias(f"{axis.name} again"))
-    if [member.origin for member in covariance.sets] != [axis.origin] * 2:
+    if [member.unaliased for member in covariance.sets] != [axis.unaliased] * 2:
         raise ModelError(
             f"The covariance is over {axis.name} and an alias of it, not {names(covariance.sets)}."
         )

@@ -31,6 +31,7 @@ SETTINGS = (
     ok.Setting("holds", str, None, "What the table holds, if that is not plain", ("returns", "prices")),
 )
 FRONTIER_POINTS = 15
+LARGEST_RETURN = 1e12
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,8 @@ def read(source: ok.Source) -> Market:
             table.require(prices > 0, asset, "a price is above 0.")
         order = in_time_order(table, ["scenario"] * ("scenario" in table), 0)[0]
         table, values = table.rows(order[1:]), values[order[1:]] / values[order[:-1]] - 1
+    for asset, own in zip(assets, values.T):
+        table.require(np.abs(own) < LARGEST_RETURN, asset, f"a return is below {LARGEST_RETURN:g} in size.")
     scenarios = listed_scenarios(table)
     returns = ok.data(values, scenarios, assets)
     mean, target = ok.expected(returns), source.setting("target")
