@@ -307,6 +307,10 @@ def test_a_column_of_totals_is_no_customer_and_no_task(load):
     assert list(region.customers) == ["x1", "x2"]
 
 
+def test_a_heading_with_no_letters_is_a_nutrient_like_any_other(load):
+    assert load("diet", "food,price,%\nrice,1,2\nminimum,,10\n").minimum.to_dict() == {"%": 10}
+
+
 def test_a_total_is_no_food_but_a_food_may_be_called_total(load):
     assert list(load("diet", FOODS + "Total,3,5,1\nminimum,,10,\n").foods) == ["beans", "rice"]
     assert "Total cereal" in load("diet", FOODS + "Total cereal,3,2,7\nminimum,,10,\n").foods

@@ -54,7 +54,8 @@ class LimitReader:
             return re.findall(r"[^\W_]+", name.casefold())
 
         same = [heading for heading in self.columns if "".join(words(heading)) == "".join(words(text))]
-        with_unit = [h for h in self.columns if words(h)[:-1] == words(text) and len(words(h)[-1]) < 5]
+        named = [heading for heading in self.columns if len(words(heading)) > 1]
+        with_unit = [h for h in named if words(h)[:-1] == words(text) and len(words(h)[-1]) < 5]
         return [text] if text in self.columns else same or with_unit
 
     def read_other_tables(self) -> None:
