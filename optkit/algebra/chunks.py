@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -24,6 +24,10 @@ class Chunk(NamedTuple):
     column: np.ndarray
     coefficient: np.ndarray
 
+    @property
+    def origin(self) -> tuple[Any, np.ndarray] | None:
+        return getattr(self.column, "origin", None)
+
     def extent(self, shape: Shape) -> Shape:
         """The shape that the three arrays have together."""
         return shape if self.cell is None else np.broadcast(self.cell, self.column, self.coefficient).shape
@@ -34,6 +38,24 @@ class Chunk(NamedTuple):
             return Chunk(at_cells(target, self.cell, shape), self.column, self.coefficient)
         covered = np.broadcast(target, self.column, self.coefficient).shape == shape
         return Chunk(target if covered else np.broadcast_to(target, shape), self.column, self.coefficient)
+
+
+class Traced(np.ndarray):
+    """A chunk's column numbers, which remember the scenario that each term had before it was summed over.
+
+    With perfect information an earlier decision would see its own scenario's cost, so EVPI needs these back.
+    """
+
+    origin: tuple[Any, np.ndarray] | None = None  # the Scenarios, and each term's position in them
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return traced, (np.asarray(self), self.origin)
+
+
+def traced(column: np.ndarray, origin: tuple[Any, np.ndarray] | None) -> Traced:
+    marked = np.asarray(column).view(Traced)
+    marked.origin = origin
+    return marked
 
 
 def at_cells(values: np.ndarray, cell: np.ndarray, shape: Shape) -> np.ndarray:
@@ -93,6 +115,8 @@ def joined(chunks: tuple[Chunk, ...], shape: Shape, columns: int) -> tuple[Chunk
     """The chunks, with the latest merged once there are many, so that long sums stay linear in time."""
     if len(chunks) <= MOST_CHUNKS:
         return chunks
+    if kept := tuple(chunk for chunk in chunks if chunk.origin):
+        return kept + joined(tuple(chunk for chunk in chunks if not chunk.origin), shape, columns)
     sizes = [math.prod(chunk.extent(shape)) for chunk in chunks]
     keep, merged = len(chunks), 0
     while keep > MOST_CHUNKS // 2 or (keep and sizes[keep - 1] <= 2 * merged):

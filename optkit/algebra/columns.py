@@ -89,6 +89,9 @@ class Columns:
         self.blocks: list[Block] = []
         self.count = 0
         self.has_terms = False
+        self.lost_scenarios = (
+            False  # whether a sum over scenarios was taken apart in a way that EVPI cannot follow
+        )
         self.parent: Columns | None = None
         self.forked_at = 0  # numbers below this mean the same here and in the parent
 

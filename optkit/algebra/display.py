@@ -29,7 +29,7 @@ def number(value: Any) -> str:
 
 def cell_text(expression: Expression, cell: int, constant: bool = True) -> str:
     """One cell as algebra, such as `2 x[a] - y + 1`."""
-    scalar = expression._cell(cell)
+    scalar = expression._cell(cell, for_display=True)
     pieces = []
     for column, coefficient in zip(scalar.terms[: 2 * MOST_TERMS : 2], scalar.terms[1::2]):
         block = expression.owner.block_of(column)

@@ -11,7 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from optkit.algebra.array import Array, Sets, common, lined_up, picked, scattered, union
-from optkit.algebra.chunks import Chunk, as_matrix, at_cells, entries, from_matrix, joined
+from optkit.algebra.chunks import Chunk, as_matrix, at_cells, entries, from_matrix, joined, traced
 from optkit.algebra.columns import Block, Columns
 from optkit.algebra.constraint import Comparable, Constraint
 from optkit.algebra.data import Data, SparseData, as_operand
@@ -127,9 +127,11 @@ class Expression(Array, Comparable):
             is_range = self.sets[0].labels == range(self.size)  # so that a label is its own position
             self._direct = self.block.start, *self._indexes, None, self.size * is_range
 
-    def _cell(self, cell: int) -> Scalar:
+    def _cell(self, cell: int, for_display: bool = False) -> Scalar:
         if self.block is not None:
             return Scalar(self.owner, [self.block.start + cell, 1.0], 2, 0.0)
+        if self._is_traced and not for_display:
+            self.owner.lost_scenarios = True
         matrix = self.matrix
         start, stop = matrix.indptr[cell : cell + 2].tolist()
         terms = [0.0] * (2 * (stop - start))
@@ -144,9 +146,31 @@ class Expression(Array, Comparable):
     @cached_property
     def _loose(self) -> sp.csr_array:
         """The terms that are not one to a cell, by cell, so that each later gather costs only its result."""
-        return as_matrix(
-            [chunk for chunk in self.chunks if chunk.cell is not None], self.shape, self.owner.count
-        )
+        loose = [chunk for chunk in self._untraced() if chunk.cell is not None]
+        return as_matrix(loose, self.shape, self.owner.count)
+
+    @cached_property
+    def _is_traced(self) -> bool:
+        return any(chunk.origin for chunk in self.chunks)
+
+    def _untraced(self) -> tuple[Chunk, ...]:
+        """The chunks, for a use that forgets which scenario each term came from."""
+        if self._is_traced:
+            self.owner.lost_scenarios = True
+        return self.chunks
+
+    def _traced(self, axis: int) -> Expression:
+        """The same, with each term on a variable that lacks this axis of scenarios remembering its own."""
+        scenarios, chunks = self.sets[axis], []
+        positions = along(np.arange(len(scenarios)), axis, len(self.sets))
+        for chunk in self.chunks:
+            if chunk.column.size and not chunk.origin:
+                first, last = (self.owner.block_of(int(c)) for c in (chunk.column.min(), chunk.column.max()))
+                if first is not last or scenarios not in first.sets:
+                    origin = scenarios, np.asarray(chunk.placed(self.shape, positions).cell)
+                    chunk = chunk._replace(column=traced(chunk.column, origin))
+            chunks.append(chunk)
+        return Expression(self.owner, self.sets, tuple(chunks), self.constant)
 
     def _gather(self, sets: Sets, picks: Picks) -> Expression:
         chunks = [
@@ -161,14 +185,18 @@ class Expression(Array, Comparable):
 
     def _scatter(self, sets: Sets, target: np.ndarray) -> Expression:
         constant = scattered(self.constant, self.shape, target, sets) if self.constant.any() else None
-        chunks = tuple(chunk.placed(self.shape, target) for chunk in self.chunks)
+        source = self
+        for axis, member in enumerate(self.sets):
+            if member.probability is not None and member not in sets:
+                source = source._traced(axis)
+        chunks = tuple(chunk.placed(self.shape, target) for chunk in source.chunks)
         return Expression(self.owner, sets, chunks, constant)
 
     def _spread(self, sets: Sets) -> Expression:
         if sets == self.sets:
             return self
         own, chunks = self.sets, []
-        for chunk in self.chunks:
+        for chunk in self._untraced():
             if chunk.cell is None:
                 chunks.append(
                     Chunk(None, lined_up(chunk.column, own, sets), lined_up(chunk.coefficient, own, sets))
@@ -322,7 +350,7 @@ def stacked(parts: Sequence[Expression]) -> Expression:
     owner, placed, start = parts[0].owner, [], 0
     for part in parts:
         owner = owner.shared_with(part.owner)
-        placed += [(chunk, part.shape, start) for chunk in part.chunks]
+        placed += [(chunk, part.shape, start) for chunk in part._untraced()]
         start += part.size
     constant = np.concatenate([part.constants() for part in parts])
     return Expression(owner, (plain_cells(start),), (Chunk(*entries(placed, start)),), constant)

@@ -110,10 +110,6 @@ class Relation(Set):
 
     position = _unless_a_column(Set.position)
 
-    @property
-    def origin(self) -> Any:  # type: ignore[override]
-        return self.col("origin") if "origin" in self._columns else self.unaliased
-
     def fields(self) -> dict[str, Map]:
         return {heading: self.col(heading) for heading in self._columns}
 

@@ -8,10 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from optkit.algebra.chunks import Chunk
 from optkit.algebra.data import Data
-from optkit.algebra.expression import Expression
-from optkit.algebra.indexing import along, axis_of
 from optkit.algebra.intake import data
 from optkit.algebra.relations import Link, Relation
 from optkit.algebra.sets import Map, Set, checked_sets, names
@@ -183,37 +180,6 @@ def _drawn(
     )
 
 
-class Averaged(np.ndarray):
-    """A chunk's column numbers, which remember the scenario that each term had before `expected` summed them.
-
-    With perfect information an earlier decision would see its own scenario's cost, so EVPI needs these back.
-    """
-
-    origin: Link | None = None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _averaged, (np.asarray(self), self.origin)
-
-
-def _averaged(column: np.ndarray, origin: Link | None) -> Averaged:
-    marked = np.asarray(column).view(Averaged)
-    marked.origin = origin
-    return marked
-
-
-def _remembering(expression: Expression, scenarios: Set) -> Expression:
-    axis, owner = axis_of(expression.sets, scenarios, "ok.expected"), expression.owner
-    positions, chunks = along(np.arange(len(scenarios)), axis, len(expression.sets)), []
-    for chunk in expression.chunks:
-        if chunk.column.size:
-            first, last = (owner.block_of(int(end)) for end in (chunk.column.min(), chunk.column.max()))
-            if first is not last or scenarios not in first.sets:
-                origin = scenarios, np.asarray(chunk.placed(expression.shape, positions).cell)
-                chunk = Chunk(chunk.cell, _averaged(chunk.column, origin), chunk.coefficient)
-        chunks.append(chunk)
-    return Expression(owner, expression.sets, tuple(chunks), expression.constant)
-
-
 def over_scenarios(array: Any, what: str) -> tuple[Any, list[Scenarios]]:
     """An array, with a Relation's column of scenarios made an axis of its own, and its scenario axes."""
     for member in getattr(array, "sets", ()):
@@ -246,8 +212,7 @@ def expected(array: Any, given: Scenarios | None = None) -> Any:
         weights = link.source.probability / np.where(reached > 0, reached, 1)  # type: ignore[operator]
         return (array * Data((link.source,), weights)).sum_by(link)
     for member in axes:
-        array = array * Data((member,), member.probability)
-        array = (_remembering(array, member) if isinstance(array, Expression) else array).sum(member)
+        array = (array * Data((member,), member.probability)).sum(member)
     return array
 
 

@@ -105,7 +105,7 @@ class Set:
 
     def label_at(self, position: int | np.integer) -> Any:
         """The label at a position, counting from 0."""
-        return self._labels[position]
+        return self._labels[int(position)]
 
     def fields(self) -> dict[str, Map]:
         """The plain Sets that spell a member, by heading: this one alone, or a Relation's columns."""
@@ -166,8 +166,6 @@ class Set:
     def unaliased(self) -> Set:
         """The Set that this is an alias of, or itself."""
         return self if self._original is None else self._original
-
-    origin = unaliased  # which on a Relation gives way to a column of that name
 
     def subset(self, labels: Iterable[Any], name: str | None = None) -> Relation:
         """Some of the members, in the order given. `x[subset]` picks them out of an array."""

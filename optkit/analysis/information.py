@@ -16,6 +16,7 @@ from optkit.algebra.model import Model
 from optkit.algebra.result import Result
 from optkit.algebra.scenarios import expected, one_scenario_axis
 from optkit.algebra.solving import make_options
+from optkit.analysis.foresight import refuse_hidden_scenarios
 from optkit.analysis.paths import Batch, Paths
 from optkit.core.checker import TOLERANCE
 from optkit.core.errors import ModelError, NoSolutionError, OptkitError
@@ -150,7 +151,7 @@ def _elastic(batch: Batch) -> Batch:
 
 def _paths(compiled: Compiled) -> Paths:
     paths = Paths(compiled)
-    paths.refuse_borrowed_limits()
+    refuse_hidden_scenarios(paths)
     return paths
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +16,6 @@ from optkit.algebra.labels import ranges
 from optkit.algebra.rows import ArrayRows
 from optkit.algebra.scenarios import Scenarios
 from optkit.algebra.sets import Map, names
-from optkit.core.bounds import implied_bounds
 from optkit.core.errors import ModelError, UnsupportedError
 from optkit.core.problem import Problem
 
@@ -115,7 +113,7 @@ class Paths:
         position[self.numbers] = np.arange(len(self.numbers))
         later = sp.csr_array((self.firsts[-1], self.problem.columns))
         for chunk in self.compiled.model.objective.chunks:
-            if (origin := getattr(chunk.column, "origin", None)) is not None:
+            if (origin := chunk.origin) is not None:
                 node = self.firsts[self.stages.index(origin[0]) + 1] + origin[1]
                 node, column, value, _ = np.broadcast_arrays(
                     node, position[chunk.column], chunk.coefficient, np.asarray(chunk.cell)
@@ -215,24 +213,6 @@ class Paths:
     def _row_kinds(self) -> np.ndarray:
         return np.isfinite(self.problem.row_lower) + 2 * np.isfinite(self.problem.row_upper)
 
-    def refuse_borrowed_limits(self) -> None:
-        """A big-M may rest on what all the scenarios imply for the first stage, which one alone does not."""
-        compiled = self.compiled
-        if compiled.draft.rules or self.problem.integer[compiled.user_columns :].any():
-            written, is_now = compiled.model.draft.problem(), self.rows.node[: compiled.user_rows] == 0
-            lower, upper = (
-                np.where(is_now, written.row_lower, -np.inf),
-                np.where(is_now, written.row_upper, np.inf),
-            )
-            both = implied_bounds(written), implied_bounds(replace(written, row_lower=lower, row_upper=upper))
-            differs = ~np.isclose(*np.array(both)[:, :, self.numbers[self.first_stage]]).all(axis=0)
-            if differs.any():
-                name = compiled.column_name(int(self.first_stage[np.argmax(differs)]))
-                raise UnsupportedError(
-                    f"The model's logic may rest on a limit that the scenarios together put on {name}. "
-                    "Write that logic as rows with a big-M of your own."
-                )
-
 
 def has_scenarios(compiled: Compiled) -> bool:
     return bool(_scenario_sets(compiled))
@@ -262,7 +242,7 @@ def _used_blocks(compiled: Compiled) -> list[Block]:
 def _scenario_sets(compiled: Compiled) -> list[Scenarios]:
     blocks = [*_used_blocks(compiled), *_row_blocks(compiled)]
     found = [field.target for block in blocks for _, field in _scenario_fields(block)]
-    origins = (getattr(chunk.column, "origin", None) for chunk in compiled.model.objective.chunks)
+    origins = (chunk.origin for chunk in compiled.model.objective.chunks)
     found += [origin[0] for origin in origins if origin]
     return list({id(each): each for each in found}.values())  # type: ignore[arg-type]
 

@@ -104,8 +104,8 @@ def _unused_variables(compiled: Compiled) -> Iterator[Caution]:
     used = (problem.cost != 0) | (abs(problem.A).T @ is_live > 0)
     if problem.Q is not None:
         used[problem.Q.indices] = True
-    for part in (*problem.cones, *problem.ordered_sets):
-        used[part.columns] = True
+    for columns in problem.grouped_columns:
+        used[columns] = True
     if problem.products is not None:
         used[problem.products.first] = used[problem.products.second] = True
     unused = np.flatnonzero(~used[: compiled.user_columns])

@@ -48,7 +48,8 @@ def find_runaway(compiled: Compiled, options: Options) -> Runaway | None:
     moving = moving[np.argsort(-np.abs(direction[moving]), kind="stable")]
     steps = {compiled.column_name(column): float(direction[column]) for column in moving.tolist()}
     gain = float(problem.cost @ direction) if is_straight else None
-    missing, complete = [], False
+    missing: list[tuple[str, str]] = []
+    complete = False
     while direction is not None and direction[:own].any() and len(missing) < MOST_MISSING:
         name, side, columns = _likeliest(compiled, problem, direction)
         missing.append((name, side))

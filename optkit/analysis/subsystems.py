@@ -147,8 +147,8 @@ class Filter:
             for side, chosen in (("lower", below > above), ("upper", above > below))
             for member in system.row_member[chosen].tolist()
         }
-        is_minimal = is_checked and (owners >= 0).all() and (system.row_member >= 0).all()
-        is_minimal = is_minimal and certificates.is_only_proof(linear, weights)
+        is_whole = is_checked and (owners >= 0).all() and (system.row_member >= 0).all()
+        is_minimal = is_whole and certificates.is_only_proof(linear, weights)
         return Proof(sides, is_marginal, certificates.spread(linear, weights) < 1e-10, bool(is_minimal))
 
     def narrow_by_halves(self, constraints: Sequence[range], first_bound: int) -> None:

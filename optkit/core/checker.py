@@ -138,11 +138,11 @@ def proves_unbounded(problem: Problem, direction: np.ndarray) -> bool:
     if problem.products is not None or not np.isfinite(direction).all():
         return False
     # Cones and ordered sets are sure to hold only if their columns stand still.
-    if any(direction[group.columns].any() for group in (*problem.cones, *problem.ordered_sets)):
+    if any(direction[columns].any() for columns in problem.grouped_columns):
         return False
     blocked = np.isfinite(np.where(direction > 0, problem.upper, problem.lower))
     direction = np.where(blocked, 0.0, direction)
-    change, noise = problem.A @ direction, CANCELLATION * (magnitudes(problem.A) @ np.abs(direction))
+    change, noise = problem.A @ direction, 1e-11 * (magnitudes(problem.A) @ np.abs(direction))
     if (np.abs(change) > noise)[
         np.isfinite(np.where(change > 0, problem.row_upper, problem.row_lower))
     ].any():

@@ -150,6 +150,11 @@ class Problem:
         return frozenset(found)
 
     @property
+    def grouped_columns(self) -> list[np.ndarray]:
+        """The columns of each group of cones and of each ordered set."""
+        return [cones.columns for cones in self.cones] + [each.columns for each in self.ordered_sets]
+
+    @property
     def is_linear(self) -> bool:
         """Whether this is an LP or a MIP with nothing but rows and bounds."""
         return self.features <= {"continuous", "integer"}

@@ -105,7 +105,7 @@ def to_networkx(result: Result | None = None, /, **attributes: Data) -> Any:
     tail, head = (
         (fields["tail"], fields["head"]) if {"tail", "head"} <= set(fields) else list(fields.values())[:2]
     )
-    sides = [tail.target] if tail.target.origin == head.target.origin else [tail.target, head.target]
+    sides = [tail.target] if tail.target.unaliased == head.target.unaliased else [tail.target, head.target]
     for name, value in attributes.items():
         if value.sets[0] not in (arcs, *sides):
             raise ModelError(f"{name} is over {names(value.sets)}, not one of {names([arcs, *sides])}.")

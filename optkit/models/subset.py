@@ -28,7 +28,7 @@ class Reduced:
         self.data, self.means = data, both.mean(axis=0) * data.intercept
         lengths = np.linalg.norm(both - self.means, axis=0)
         lengths[lengths <= 1e-14 * np.abs(self.means) * len(both) ** 0.5] = np.inf  # constant columns
-        triangle = np.linalg.qr((both - self.means) / lengths, mode="r")
+        triangle = np.asarray(np.linalg.qr((both - self.means) / lengths, mode="r"))
         lengths[np.isinf(lengths)] = 1
         self.R, self.z, self.unit, self.total = (
             triangle[:, :-1],

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 from itertools import combinations
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -82,7 +82,7 @@ def _draw_region(result: Result, axes: Axes) -> None:
     labelled = set()
     for normal, limit, row in zip(normals, limits, np.flatnonzero(present) % len(matrix)):
         if row < problem.rows:
-            name = compiled.row_name(row)[:40] if row not in labelled and problem.rows <= 10 else None
+            name = compiled.row_name(int(row))[:40] if row not in labelled and problem.rows <= 10 else None
             _line(axes, normal, limit, color=f"C{1 + row % 9}", linewidth=1.3, label=name)
             labelled.add(row)
     if problem.integer.all() and np.prod(high - low) <= 5000:
@@ -112,11 +112,10 @@ def _draw_region(result: Result, axes: Axes) -> None:
     axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False)
 
 
-def _line(axes: Axes, normal: np.ndarray, limit: float, **style: object) -> None:
+def _line(axes: Axes, normal: np.ndarray, limit: float, **style: Any) -> None:
     nearest = normal * limit / (normal @ normal)
-    axes.axline(
-        tuple(nearest), tuple(nearest + np.array([-normal[1], normal[0]]) / np.hypot(*normal)), **style
-    )  # type: ignore[arg-type]
+    along = np.array([-normal[1], normal[0]]) / np.hypot(*normal)
+    axes.axline(tuple(nearest), tuple(nearest + along), **style)
 
 
 def _crossings(normals: np.ndarray, limits: np.ndarray) -> np.ndarray:

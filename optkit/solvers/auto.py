@@ -18,7 +18,8 @@ Method = Callable[[Problem, Options], Solution]
 
 
 def solve_auto(problem: Problem, options: Options) -> Solution:
-    best, failed, refusal = None, [], "No installed solver takes this problem."
+    failed: list[str] = []
+    best, refusal = None, "No installed solver takes this problem."
     for method in _methods(problem, options):
         try:
             solution = method(problem, options)

@@ -69,7 +69,13 @@ class Options:
 
     def aside(self, **changes: Any) -> Options:
         """Options for a helper problem: the same limits, but none of this problem's hooks or state."""
-        blank = {"start": None, "lazy": None, "report": _ignore, "offer": _no_offer, "memory": {}}
+        blank: dict[str, Any] = {
+            "start": None,
+            "lazy": None,
+            "report": _ignore,
+            "offer": _no_offer,
+            "memory": {},
+        }
         return replace(self, **{**blank, **changes})
 
 

@@ -111,7 +111,9 @@ def race_lp(problem: Problem, options: Options) -> Solution:
         memories[solution] = memory
         return solution
 
-    rivals: list[Runner] = [partial(run, *rival, {}) for rival in LP_RIVALS[: options.cores - 1]]
+    rivals: list[Runner] = [
+        partial(run, method, native, {}) for method, native in LP_RIVALS[: options.cores - 1]
+    ]
     lead, is_cold, unfinished = partial(run, "", {}, warm), not warm, []
     with Race(options) as race:
         for solution in race.results(lead, rivals, lambda: race.seconds > head_start):

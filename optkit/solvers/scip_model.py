@@ -92,7 +92,8 @@ class ScipModel:
                 np.abs(weights[block]).max(initial=1e-9),
             )
             top, shares = self.model.addVar(lb=None, obj=sign * size), weights[block] / size
-            body = Expr({Term(self.x[i], self.x[j]): w for i, j, w in zip(*pairs.tolist(), shares.tolist())})
+            terms = (self.terms[i] * self.terms[j] for i, j in zip(*pairs.tolist()))
+            body = Expr(dict(zip(terms, shares.tolist())))
             self.model.addCons(body - top <= 0)
             epigraphs.append((top, pairs, shares))
         return epigraphs

@@ -20,6 +20,7 @@ from optkit.solvers.scaling import Scaling, balanced, needed_scaling
 
 LEAK_BRANCHINGS = 4  # how deep to branch on integers that a solver leaves almost whole
 REPAIR_SECONDS = 0.5  # an incumbent is worth a moment past the time limit
+EXACT = 1e-10
 STATUSES = get_args(Status)
 
 
@@ -233,8 +234,10 @@ def _with_choices_made(problem: Problem, x: np.ndarray, options: Options, polish
     if problem.integers == problem.columns or "nonconvex" in problem.features:
         return rounded
     # Branch and cut meets a curve only to a few digits.
-    polish = polish and not options.lazy and (problem.Q is not None or bool(problem.cones))
-    if not polish and not primal_fault(problem, rounded):
+    # It also leans on its tolerance: a cost of 390 can come back as 389.999999.
+    is_curved = problem.Q is not None or bool(problem.cones)
+    polish = polish and not options.lazy
+    if not (polish and is_curved) and not primal_fault(problem, rounded, EXACT if polish else TOLERANCE):
         return rounded
     rest = problem.with_integers_fixed(rounded)
     repair = options.aside(native={}, deadline=options.deadline + REPAIR_SECONDS)

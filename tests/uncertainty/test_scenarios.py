@@ -285,3 +285,41 @@ def test_a_big_m_that_rests_on_other_scenarios_is_refused():
     m.maximize(x - on)
     with pytest.raises(ok.UnsupportedError, match="together put on x"):
         ok.evpi(m)
+
+
+def _two_assets():
+    """Either asset pays 4 in its own scenario and 0 in the other: 2 without foresight, and 4 with it."""
+    m, days, assets = ok.Model(), ok.Scenarios("day", ["a", "b"]), ok.Set("asset", ["p", "q"])
+    share, spare = m.var("share", assets, lb=0), m.var("spare", days, lb=0, ub=0)
+    m.add(share.sum() <= 1)
+    return m, days, assets, share, spare, ok.data([[4, 0], [0, 4]], days, assets)
+
+
+@pytest.mark.parametrize("how", ["whole", "by hand", "in many parts"])
+def test_evpi_sees_each_scenarios_first_stage_cost(how):
+    m, days, _, share, spare, gain = _two_assets()
+    profit = gain @ share + spare
+    objectives = {
+        "whole": ok.expected(profit),
+        "by hand": (ok.data(0.5, days) * profit).sum(),
+        "in many parts": sum(ok.expected(profit / 50) for _ in range(50)),
+    }
+    m.maximize(objectives[how])
+    assert "share" in repr(m) + repr(m.objective) + repr(m.solve())
+    assert ok.evpi(m) == pytest.approx(2)
+
+
+@pytest.mark.parametrize("how", ["picked", "cost in a loop", "rows in a loop", "limit on the mean"])
+def test_evpi_refuses_scenarios_that_it_cannot_trace(how):
+    m, days, assets, share, spare, gain = _two_assets()
+    m.maximize(ok.expected(gain @ share + spare))
+    if how == "picked":
+        m.maximize(sum(ok.expected(gain * share)[a] for a in assets) + ok.expected(spare))
+    elif how == "cost in a loop":
+        m.maximize(sum(0.5 * (gain[d, a] * share[a] + spare[d]) for d in days for a in assets))
+    elif how == "rows in a loop":
+        m.add(share["p"] >= gain[d, "p"] / 8 for d in days)
+    else:
+        m.add(ok.expected(gain @ share) >= 1)
+    with pytest.raises(ok.ModelError, match="ok.expected|array constraint|ties the scenarios"):
+        ok.evpi(m)

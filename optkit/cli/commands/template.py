@@ -22,7 +22,7 @@ def run(arguments: Namespace) -> int:
 
     chosen, example, target = family(arguments.family), arguments.example, arguments.out
     if target is None and example and example.lower().endswith(".xlsx"):
-        example, target = None, Path(example)
+        target, example = Path(example), None
     target = target or Path(f"{chosen.name}.xlsx")
     shared.check_targets([target], [])
     if target.exists():  # it may be the copy that somebody has filled in

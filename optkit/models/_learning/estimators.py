@@ -14,10 +14,9 @@ import optkit as ok
 
 class _Linear(BaseEstimator):
     def _fit(self, family: str, X: Any, y: Any, lower: Any, upper: Any, **settings: Any) -> Self:
-        sides = {"lower": -np.inf if lower is None else lower, "upper": np.inf if upper is None else upper}
-        result = (
-            ok.family(family).build(ok.Dataset(X, y, scale=False, **sides, **settings)).solve(progress=False)
-        )
+        lower, upper = -np.inf if lower is None else lower, np.inf if upper is None else upper
+        data = ok.Dataset(X, y, scale=False, lower=lower, upper=upper, **settings)
+        result = ok.family(family).build(data).solve(progress=False)
         self.coef_, self.objective_ = result["coefficient"].to_numpy(), result.objective
         self.intercept_ = result["intercept"] if settings["intercept"] else 0.0
         return self

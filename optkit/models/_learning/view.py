@@ -186,7 +186,8 @@ def _draw_boundary(learner: Learner, data: Dataset, result: ok.Result, axes: Axe
     every = slice(None, None, 1 + len(data.y) // MOST_DOTS)
     points = data.matrix[every]
     for label in data.classes:
-        axes.scatter(*points[data.y[every] == label].T, s=20, label=f"{data.target}: {ok.shown(label)}")
+        own = points[data.y[every] == label]
+        axes.scatter(own[:, 0], own[:, 1], s=20, label=f"{data.target}: {ok.shown(label)}")
     across, up = np.meshgrid(np.linspace(*axes.get_xlim(), 100), np.linspace(*axes.get_ylim(), 100))
     values = learner.decide(data, result, np.column_stack([across.ravel(), up.ravel()])).reshape(across.shape)
     axes.contour(across, up, values, [-1, 0, 1], colors="black", linestyles=[":", "-", ":"], linewidths=1)

@@ -186,7 +186,7 @@ def listed_patterns(source: ok.Source, table: ok.Table, timeline: Timeline, rota
         else:
             start, length = _shift(table, row, contract.minutes) if timeline.by_hour else (0, DAY)
             covers = 1.0 * _covered(timeline, works, start, length, source.setting("cyclic"))
-            shifts = works * (length / contract.minutes if timeline.by_hour else 1)
+            shifts = np.where(works, length / contract.minutes if timeline.by_hour else 1.0, 0.0)
             hours = f"{clock(start)}-{clock(start + length)}" if timeline.by_hour else ""
         price = contract.day_pay @ shifts if np.isnan(cost[row]) else cost[row]
         patterns.append(Pattern(name, works, hours, covers, price, bool(part_time[row]), most[row]))

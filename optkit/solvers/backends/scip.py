@@ -32,7 +32,12 @@ LIMITS = {
     "duallimit": "objective bound",
 }
 # SCIP's duals are silently zero unless its LP is the problem as given.
-KEEP_DUALS = {"propagating/maxrounds": 0, "propagating/maxroundsroot": 0, "misc/scaleobj": False}
+KEEP_DUALS = {
+    "propagating/maxrounds": 0,
+    "propagating/maxroundsroot": 0,
+    "misc/scaleobj": False,
+    "misc/usesymmetry": 0,
+}
 # Reductions that drop solutions are safe only when SCIP can see every row.
 KEEP_SOLUTIONS = {
     "misc/allowstrongdualreds": False,

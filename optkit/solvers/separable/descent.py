@@ -147,7 +147,8 @@ def _descend(
         if options.limit_reached or not (entering or (taken.any() and tolerance > 1e-9)):
             return v / penalty, shift, left, slope
         if entering:
-            wanted = min(size, max(2 * np.count_nonzero(v), np.count_nonzero(v) + min(entering, 100)))
+            active = int(np.count_nonzero(v))
+            wanted = min(size, active + max(active, min(int(entering), 100)))
             is_few = tolerance < 1 and entering < 0.05 * np.count_nonzero(taken) + 2
             taken = (taken & is_few) | (excess >= np.partition(excess, size - wanted)[size - wanted])
             taken |= (excess > 1) & is_few
