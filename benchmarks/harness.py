@@ -1,6 +1,7 @@
 """Timing a contestant in a process of its own, so that none warms a cache or holds memory for another."""
 
 import multiprocessing
+import os
 import re
 import time
 import traceback
@@ -40,6 +41,7 @@ def measure(prepare: Prepare, *arguments: Any, repeats: int = 1, timeout: float 
 
 
 def _child(pipe: Any, prepare: Prepare, arguments: tuple[Any, ...], repeats: int) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # some peers print a banner from C
     try:
         work, times = prepare(*arguments), []
         pipe.send(None)
@@ -56,11 +58,12 @@ def _child(pipe: Any, prepare: Prepare, arguments: tuple[Any, ...], repeats: int
 
 def print_row(cells: Sequence[Any], header: bool = False) -> None:
     """One row of a Markdown table, printed as soon as it is known."""
-    texts = [f"{cell:,.0f}" if cell >= 100 else f"{cell:.3g}" for cell in cells if isinstance(cell, float)][
-        ::-1
-    ]
-    print(
-        "| " + " | ".join(texts.pop() if isinstance(c, float) else str(c) for c in cells) + " |", flush=True
-    )
+    print("| " + " | ".join(map(_text, cells)) + " |", flush=True)
     if header:
         print("|" + "---|" * len(cells), flush=True)
+
+
+def _text(cell: Any) -> str:
+    if not isinstance(cell, float):
+        return str(cell)
+    return f"{cell:,.0f}" if cell >= 100 else f"{cell:.3g}"

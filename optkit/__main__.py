@@ -1,6 +1,6 @@
 import sys
 
-from optkit.cli import main
+from optkit.cli import program
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(program())

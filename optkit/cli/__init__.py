@@ -2,6 +2,7 @@
 """The `optkit` command: arguments in, one call, output out."""
 
 import argparse
+import gc
 import os
 import pkgutil
 import sys
@@ -41,6 +42,17 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def program() -> int:
+    """`main`, for a process of its own. Collecting garbage among imports, and at exit, is a fifth of a small solve."""
+    gc.set_threshold(100_000)
+    code = main()
+    if any(thread.name == "optkit-solve" for thread in threading.enumerate()):
+        sys.stdout.flush()
+        os._exit(code)  # a solver that ignored its stop would crash the interpreter as it shuts down
+    gc.freeze()
+    return code
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     parser = make_parser()
     if "_ARGCOMPLETE" in os.environ:
@@ -53,21 +65,18 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.parse_args(words)
         parser.print_help()
         return 2
-    code = _run(chosen.parser.parse_intermixed_args(words[1:]))  # so that files may follow options
-    if argv is None and any(thread.name == "optkit-solve" for thread in threading.enumerate()):
-        sys.stdout.flush()
-        os._exit(code)  # a solver that ignored its stop would crash the interpreter as it shuts down
-    return code
+    return _run(chosen.parser.parse_intermixed_args(words[1:]))  # so that files may follow options
 
 
 def _run(arguments: argparse.Namespace) -> int:
     from optkit.report.terminal import harmless
 
+    def show(message: Warning | str, *where: object, **more: object) -> None:
+        print(f"optkit: note: {harmless(str(message))}", file=sys.stderr)
+
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda note, *_: print(
-                f"optkit: note: {harmless(str(note))}", file=sys.stderr
-            )  # type: ignore[misc,assignment]
+            warnings.showwarning = show
             code = arguments.run(arguments)
         sys.stdout.flush()
         return code

@@ -11,7 +11,7 @@ from optkit.core.errors import InputError
 from optkit.core.limits import check_limit
 
 PathLike = str | os.PathLike[str]
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252"]
 
 
 def suffix_of(path: PathLike) -> str:
