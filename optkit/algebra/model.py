@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from optkit.core.files import PathLike
     from optkit.solvers.contract import Solver
 
+FUNCTIONS = ("lazy_rules", "checks", "first_solution")
+
 
 class Model:
     """An optimization model. Solving leaves it as it was, so it can be changed and solved again."""
@@ -40,6 +42,7 @@ class Model:
         self.lazy_rules: tuple[tuple[Callable[[Result], Any], bool], ...] = ()
         self.checks: tuple[Callable[[Result], str | None], ...] = ()
         self.first_solution: Any = None
+        self.usual_limits: tuple[float | None, float | None] = None, None  # see stop_at
         self.memory: dict[str, Any] = {}  # a basis or a last solution, which the next solve starts from
 
     def var(self, name: str, *sets: Set, lb: Any = None, ub: Any = None) -> Any:
@@ -119,6 +122,11 @@ class Model:
     def start_from(self, values: Mapping[Any, Any] | Callable[[], Mapping[Any, Any]]) -> None:
         """Give a MIP a first solution, by variable. A function is called only if a solve needs it."""
         self.first_solution = values
+
+    def stop_at(self, *, time_limit: float | None = None, gap: float | None = None) -> None:
+        """Limits for any solve that is given neither, as for a MIP whose last fraction of gap would never close."""
+        make_options(time_limit, gap)
+        self.usual_limits = time_limit, gap
 
     def minimize(self, objective: Any) -> None:
         """Set the objective, in place of any earlier one."""
@@ -227,7 +235,12 @@ class Model:
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "memory": {}}
+        """Plain pickle refuses the lambdas and inner functions that rules mostly are."""
+        state = {**vars(self), "memory": {}}
+        for name in FUNCTIONS:
+            if state[name]:
+                state[name] = _ByValue(state[name])
+        return state
 
     def compile(self) -> Compiled:
         """The model as it stands now: `.problem` holds the arrays, and the rest leads back to labels."""
@@ -254,6 +267,8 @@ class Model:
         `options` go to a named solver as its own. `progress` forces the live line on or off.
         """
         started = time.perf_counter()
+        if time_limit is None and gap is None and not relax:
+            time_limit, gap = self.usual_limits
         settings = make_options(time_limit, gap, threads, seed, options, scheduler, self.memory)
         compiled = self.compile()
         return solve_compiled(
@@ -266,6 +281,18 @@ class Model:
 
     def __repr__(self) -> str:
         return model_text(self)
+
+
+class _ByValue:
+    """Unpickles as the thing that it holds."""
+
+    def __init__(self, held: Any) -> None:
+        self.held = held
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        import cloudpickle
+
+        return cloudpickle.loads, (cloudpickle.dumps(self.held),)
 
 
 def _span(rows: np.ndarray) -> tuple[int, int]:

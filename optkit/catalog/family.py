@@ -43,7 +43,10 @@ class Family(Generic[Instance]):
     # Formulations that answer another question or approximate, so their optima may differ from the rest.
     inexact: frozenset[str] = field(default_factory=frozenset)
     # More columns for `compare`, such as a score that all the formulations share.
+    # One that is data over scenarios is drawn as a distribution.
     scores: Callable[[Instance, Result], Mapping[str, Any]] | None = None
+    # A picture for `compare`: its title, the score across, and the score up.
+    trade_off: Sequence[str] = ()
     # Sentences for `explain` about a result with prices, in the family's own terms.
     prices: Callable[[Instance, Result], Sequence[str]] | None = None
     # Sentences about a result that has no solution, such as the negative cycle that a graph holds.

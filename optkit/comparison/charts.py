@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from numbers import Real
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,11 +22,15 @@ MOST_SEARCHES = 3  # instances whose search is drawn: those that took longest
 MARKERS = "osD^v<>"
 
 
-def pictures(runs: Sequence[Run], table: Sequence[Standing]) -> list[Picture]:
+def pictures(runs: Sequence[Run], table: Sequence[Standing], trade_off: Sequence[str]) -> list[Picture]:
     """The pictures that these runs have the data for, the most telling first."""
     instances, found = grouped(runs, lambda run: run.instance), []
     colours = {name: f"C{n}" for n, name in enumerate(grouped(runs, lambda run: run.contestant))}
     relaxed = [run for run in models_of(runs) if run.integers and run.lp_bound is not None]
+    if len(instances) == 1:
+        found += _outcome_pictures(
+            [own[0] for own in grouped(runs, lambda run: run.contestant).values()], colours, trade_off
+        )
     if len(instances) > 1:
         if len(table) > 1:
             found.append(Picture("Performance profile", partial(_draw_profile, table, colours)))
@@ -38,6 +43,43 @@ def pictures(runs: Sequence[Run], table: Sequence[Standing]) -> list[Picture]:
         title = "Best solution and bound over time" + f": {group[0].instance}" * (len(instances) > 1)
         found.append(Picture(title, partial(_draw_search, group, colours)))
     return found + [Picture("Solve time of each run", partial(_draw_times, runs, colours))] * bool(runs)
+
+
+def _outcome_pictures(
+    runs: Sequence[Run], colours: dict[str, str], trade_off: Sequence[str]
+) -> list[Picture]:
+    """What the family's own scores show, from one run of each rival."""
+    found = []
+    if trade_off and (
+        scored := [
+            run for run in runs if all(isinstance(run.scores.get(name), Real) for name in trade_off[1:])
+        ]
+    ):
+        title, across, up = trade_off
+        found.append(Picture(title, partial(_draw_trade_off, scored, colours, across, up)))
+    for name in dict.fromkeys(name for run in runs for name in run.distributions):
+        having = [run for run in runs if name in run.distributions]
+        found.append(
+            Picture(f"The distribution of {name}", partial(_draw_distributions, having, colours, name))
+        )
+    return found
+
+
+def _draw_trade_off(runs: Sequence[Run], colours: dict[str, str], across: str, up: str, axes: Axes) -> None:
+    for number, run in enumerate(runs):
+        point, marker = (run.scores[across], run.scores[up]), MARKERS[number % len(MARKERS)]
+        axes.plot(
+            *point, marker, markersize=11, alpha=0.8, color=colours[run.contestant], label=run.contestant
+        )
+    axes.set(xlabel=across, ylabel=up)
+    axes.legend()
+
+
+def _draw_distributions(runs: Sequence[Run], colours: dict[str, str], name: str, axes: Axes) -> None:
+    for run in runs:
+        axes.step(run.distributions[name], range(101), color=colours[run.contestant], label=run.contestant)
+    axes.set(xlabel=name, ylabel="% of scenarios at or below")
+    axes.legend()
 
 
 def _draw_profile(table: Sequence[Standing], colours: dict[str, str], axes: Axes) -> None:

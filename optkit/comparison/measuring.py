@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from optkit.algebra.compiled import Compiled
+from optkit.algebra.data import Data
 from optkit.algebra.model import Model
 from optkit.algebra.result import Result
 from optkit.algebra.solving import make_options, solve_compiled
@@ -72,7 +73,10 @@ def measure(job: Job) -> Findings:
         yield from _relaxation(compiled, result if is_own else None, job.options)
     if result is not None and result.has_solution and entry.scores and not job.relax:
         yield {"stage": "scoring"}
-        yield {"scores": {str(name): _plain(value) for name, value in entry.scores(result).items()}}
+        scores = {str(name): value for name, value in entry.scores(result).items()}
+        spread = {name: _percentiles(value) for name, value in scores.items() if isinstance(value, Data)}
+        plain = {name: _plain(value) for name, value in scores.items() if name not in spread}
+        yield {"scores": plain, "distributions": spread}
 
 
 def built(build: Callable[[], Any]) -> Any:
@@ -97,6 +101,11 @@ def described(error: BaseException) -> str:
 def _plain(score: Any) -> Any:
     score = score.item() if isinstance(score, np.generic) else score
     return score if score is None or isinstance(score, int | float) else str(score)
+
+
+def _percentiles(outcomes: Data) -> list[float]:
+    weights = outcomes.sets[0].probability
+    return np.percentile(outcomes.to_numpy(), range(101), weights=weights, method="inverted_cdf").tolist()
 
 
 def _sizes(compiled: Compiled | None) -> dict[str, Any]:

@@ -30,6 +30,7 @@ class Comparison:
     interrupted: bool = False  # whether it ended early, with the runs that had finished
     relax: bool = False
     remarks: Sequence[str] = ()
+    trade_off: Sequence[str] = ()  # the family's
 
     def __getitem__(self, name: str) -> Run:
         """The run of a formulation or a solver, where it has just one."""
@@ -98,7 +99,7 @@ class Comparison:
             f"{self.name} {subject}".strip() + f": {count}{limit}",
             self.verdict,
             [*overall, tables.solves(self.runs), tables.models(self.runs)],
-            charts.pictures(self.runs, self._standings),
+            charts.pictures(self.runs, self._standings, self.trade_off),
             self._notes(),
             appendix=lambda: [tables.every_run(self.runs)],
             flat=lambda: tables.every_run(self.runs),

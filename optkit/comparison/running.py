@@ -91,8 +91,8 @@ def compare(
     if runs and all(run.is_bad_input for run in runs):
         raise InputError(runs[0].message)
     remarks += [f"{stopped} These are the runs that had finished."] * bool(stopped)
-    title = lineup.family.name if lineup.family else "comparison"
-    outcome = Comparison(title, runs, time_limit, contest.witnesses, bool(stopped), relax, remarks)
+    title, trade_off = (lineup.family.name, lineup.family.trade_off) if lineup.family else ("comparison", ())
+    outcome = Comparison(title, runs, time_limit, contest.witnesses, bool(stopped), relax, remarks, trade_off)
     if outcome.warnings and not lineup.instances and not separate and len(entries) > 1:
         advice = "If these are different problems, say so: --separate, or separate=True in Python."
         return replace(outcome, remarks=[*remarks, advice])

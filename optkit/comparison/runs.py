@@ -8,7 +8,16 @@ from typing import Any, TypeVar
 
 Key = TypeVar("Key", bound=Hashable)
 TOLERANCE = 5e-6  # objectives closer than this, relatively, are the same: each was checked to 1e-6
-PRIVATE = {"contestant", "exact", "maximize", "has_failed", "is_bad_input", "unhonoured", "history"}
+PRIVATE = {
+    "contestant",
+    "exact",
+    "maximize",
+    "has_failed",
+    "is_bad_input",
+    "unhonoured",
+    "history",
+    "distributions",
+}
 
 
 @dataclass(frozen=True)
@@ -44,6 +53,7 @@ class Run:
     message: str = ""
     has_failed: bool = False  # whether a step raised, crashed or hung, even if the solve had ended well
     scores: Mapping[str, Any] = field(default_factory=dict)  # the family's own measures
+    distributions: Mapping[str, Sequence[float]] = field(default_factory=dict, repr=False)  # 101 percentiles
     contestant: str = ""  # the formulation, the solver or both: whatever tells the rivals apart
     exact: bool = True  # whether its optimum should equal those of the other formulations
     maximize: bool | None = None

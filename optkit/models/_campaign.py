@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import optkit as ok
-from optkit.core.limits import check_limit
+from optkit.kit import check_limit
 from optkit.models._calendar import MOST_DAYS, Calendar, read_calendar
 
 STATES = ok.Schema(

@@ -9,10 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import optkit as ok
-from optkit.core.files import read_text
-from optkit.core.limits import check_limit
-from optkit.formats.tables import cells
-from optkit.formats.tokens import Tokens
+from optkit.kit import Tokens, cells, check_limit, read_text
 from optkit.models._places import (
     COORDINATES,
     METRIC,

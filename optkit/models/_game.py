@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import optkit as ok
-from optkit.formats.tables import cells
+from optkit.kit import cells
 
 PAYOFFS = ok.Schema(
     "payoffs",

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 import optkit as ok
-from optkit.formats.tables.margins import TOTAL
+from optkit.kit import TOTAL
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

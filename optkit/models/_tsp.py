@@ -9,9 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 import optkit as ok
-from optkit.core.files import read_text
-from optkit.formats.tables import cells
-from optkit.formats.tsplib import check_cities, is_tsplib, read_tsplib
+from optkit.kit import cells, read_text, tsplib
 from optkit.models._places import (
     COORDINATES,
     METRIC,
@@ -79,10 +77,10 @@ class Atlas:
 
 def read(source: ok.Source) -> Atlas:
     path = source.file(".tsp", ".atsp") or source.file(".txt", ".dat", "")
-    if path is not None and (source.file(".tsp", ".atsp") or is_tsplib(read_text(path))):
+    if path is not None and (source.file(".tsp", ".atsp") or tsplib.is_tsplib(read_text(path))):
         if len(source.paths) > 1:
             raise ok.InputError(f"{path} is a whole instance. Name it alone, or use compare for several.")
-        distance, points, is_geographic, fixed = read_tsplib(path)
+        distance, points, is_geographic, fixed = tsplib.read_tsplib(path)
         places = None if points is None else Places(points, is_geographic)
         atlas = Atlas(ok.Set("city", range(1, len(distance) + 1)), distance, places, fixed=fixed)
     else:
@@ -122,7 +120,7 @@ def _from_tables(source: ok.Source) -> Atlas:
         raise ok.InputError(
             "A tour needs cities under the headings x and y, or latitude and longitude; or a table of distances."
         )
-    check_cities(len(cities), listed.place)
+    tsplib.check_cities(len(cities), listed.place)
     return Atlas(cities, distances(places, places, source.setting("metric")), places)
 
 
@@ -152,7 +150,7 @@ def _is_square(table: ok.Table) -> bool:
 
 def _road_list(table: ok.Table, cities: ok.Set | None) -> tuple[ok.Set, np.ndarray]:
     cities = table.distinct("city", "from", "to") if cities is None else cities
-    check_cities(len(cities), table.place)
+    tsplib.check_cities(len(cities), table.place)
     ends = {"from": cities, "to": cities.alias("other")}
     table.require(table.numbers("distance", np.inf) > -np.inf, "distance", "it must be a number.")
     return cities, table.lookup("distance", ends, np.inf, blank=np.inf).to_numpy().copy()
@@ -163,7 +161,7 @@ def _matrix(table: ok.Table, cities: ok.Set | None) -> tuple[ok.Set, np.ndarray]
     texts = [heading for heading in table.headings if not table.is_numeric(heading)]
     first = next((h for h in texts if keys & set(map(cells.key, table.labels(h, "")))), table.headings[0])
     rest = without_remarks(table, first)
-    check_cities(len(rest) + 1, table.place)
+    tsplib.check_cities(len(rest) + 1, table.place)
     is_named = not table.is_numeric(first)
     if is_named and not set(map(cells.key, rest)) & set(map(cells.key, table.labels(first, ""))):
         raise ok.InputError(f"{table.place} {NOT_A_MATRIX}")
@@ -171,7 +169,7 @@ def _matrix(table: ok.Table, cities: ok.Set | None) -> tuple[ok.Set, np.ndarray]
         if len(rest) > len(table):  # a triangle may leave out its last row
             cities = ok.Set("city", rest) if cities is None else cities
         cities = table.set("city", first) if cities is None else cities
-        check_cities(len(cities), table.place)
+        tsplib.check_cities(len(cities), table.place)
         return cities, matrix_by_heading(table, first, rest, cities, cities)
     names = ok.Set("city", table.headings)
     # Without any names, the first row of distances has been taken for headings.

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import optkit as ok
+from optkit.kit import Graph, stranded_nodes
 from optkit.models._networks.network import (
     NetworkFamily,
     counted,
@@ -18,8 +19,6 @@ from optkit.models._networks.network import (
 )
 from optkit.models._networks.pairs import PAIRS, Assignment, read
 from optkit.models._places import MOST_LABELS
-from optkit.solvers.graphs.graph import Graph
-from optkit.solvers.graphs.max_flow import stranded_nodes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -17,15 +17,6 @@ if TYPE_CHECKING:
 LARGE = 300  # states times days
 
 
-class LargeCampaign(ok.Model):
-    """So many plans are almost equally good that proving the last fraction of a percent would never end."""
-
-    def solve(self, *solver: Any, **options: Any) -> ok.Result:
-        if options.get("gap") is None and options.get("time_limit") is None and not options.get("relax"):
-            options |= {"gap": 0.001, "time_limit": 120}
-        return super().solve(*solver, **options)
-
-
 def exposure(campaign: Campaign, total: Any) -> Any:
     """The time in each state, plus a share of the time in its neighbors."""
     borders = campaign.borders
@@ -39,7 +30,9 @@ def votes(campaign: Campaign, total: Any, visit: Any, root: Callable[[Any], Any]
 
 def _model(campaign: Campaign, root: Callable[[Any], Any]) -> ok.Model:
     states, days = campaign.states, campaign.days
-    m = (LargeCampaign if len(states) * len(days) > LARGE else ok.Model)("campaign")
+    m = ok.Model("campaign")
+    if len(states) * len(days) > LARGE:  # so many plans are almost equally good that a proof would never end
+        m.stop_at(gap=0.001, time_limit=120)
     time = m.var("time", states, days, lb=0)
     total = m.var("total", states, lb=0)
     visit = m.binary("visit", states, days)

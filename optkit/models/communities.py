@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 import optkit as ok
-from optkit.formats.tables import cells
+from optkit.kit import cells
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import optkit as ok
-from optkit.core.limits import check_limit
-from optkit.formats.tables import cells
+from optkit.kit import cells, check_limit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

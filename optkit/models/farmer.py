@@ -147,7 +147,9 @@ def profit_of(farm: Farm, result: ok.Result) -> ok.Data:
 
 def scores(farm: Farm, result: ok.Result) -> dict[str, Any]:
     profit = profit_of(farm, result)
-    return attitudes.profit_scores(profit, farm.level) if profit.min() > -np.inf else {"worst": "need unmet"}
+    if profit.min() == -np.inf:
+        return {"worst": "need unmet"}
+    return {**attitudes.profit_scores(profit, farm.level), "profit": profit}
 
 
 def view(farm: Farm, result: ok.Result) -> ok.View:
@@ -177,6 +179,7 @@ FAMILY = ok.Family(
     inexact=frozenset(FORMULATIONS) - {"expected"},
     view=view,
     scores=scores,
+    trade_off=("The price of robustness", "worst", "mean profit"),
     tables=(CROPS, WEATHER),
     settings=SETTINGS,
     example="three-crops",

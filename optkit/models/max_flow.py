@@ -9,11 +9,11 @@ from functools import partial
 import numpy as np
 
 import optkit as ok
+from optkit.kit import reachable
 from optkit.models._networks.drawing import Layer, draw_network
 from optkit.models._networks.network import SMALL, Network, NetworkFamily, counted, in_use, in_whole_numbers
 from optkit.models._networks.reading import read_network, terminal
 from optkit.models._networks.tables import CAPACITY, CAPACITY_NAMES, PLACES, SETTINGS, arcs_schema
-from optkit.solvers.graphs.graph import reachable
 
 ARCS = arcs_schema(ok.Column("capacity", "The most that it carries; blank for no limit", CAPACITY_NAMES))
 USUAL_NAMES = {"source": ("source", "Source", "s", "S"), "sink": ("sink", "Sink", "t", "T")}

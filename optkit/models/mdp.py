@@ -17,17 +17,23 @@ if TYPE_CHECKING:
 
 def policy_iteration(mdp: Mdp) -> ok.Method:
     """Evaluate a policy and improve it, until the Bellman residual proves it best."""
-    return _method(mdp, "policy-iteration", partial(dynamic.iterate, mdp, True))
+    return _method(mdp, "policy-iteration", partial(_iterate, mdp, True))
 
 
 def value_iteration(mdp: Mdp) -> ok.Method:
     """Apply the Bellman equation until its residual proves the values."""
-    return _method(mdp, "value-iteration", partial(dynamic.iterate, mdp, False))
+    return _method(mdp, "value-iteration", partial(_iterate, mdp, False))
 
 
 def bellman(mdp: Mdp) -> ok.Method:
     """Work back from a finite horizon."""
     return _method(mdp, "bellman", partial(dynamic.backward, mdp))
+
+
+def _iterate(mdp: Mdp, evaluate: bool, options: ok.Options) -> ok.Result:
+    """Iteration cannot settle where the best average depends on the first state, but the LP can."""
+    found = dynamic.iterate(mdp, evaluate, options)
+    return value_lp(mdp).solve(time_limit=options.time_limit) if found is None else found
 
 
 def _method(mdp: Mdp, name: str, run: Any) -> ok.Method:
@@ -48,7 +54,9 @@ def suited(mdp: Mdp) -> list[str]:
 
 
 def _parts(mdp: Mdp) -> tuple[ok.Data, ok.Data, ok.Data, Any]:
-    moves = ok.data(mdp.matrix, mdp.choices, mdp.states)
+    matrix = mdp.matrix.copy()
+    matrix.sum_duplicates()  # two ways to the same next state
+    moves = ok.data(matrix, mdp.choices, mdp.states)
     return moves, ok.data(mdp.reward, mdp.choices), ok.data(mdp.initial, mdp.states), mdp.choices.col("state")
 
 

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 import optkit as ok
+from optkit.kit import Graph, stranded_nodes
 from optkit.models._networks.drawing import Layer, draw_network
 from optkit.models._networks.network import (
     Network,
@@ -32,8 +33,6 @@ from optkit.models._networks.tables import (
     arcs_schema,
 )
 from optkit.models._places import COORDINATES
-from optkit.solvers.graphs.graph import Graph
-from optkit.solvers.graphs.max_flow import stranded_nodes
 
 ARCS = arcs_schema(
     ok.Column("cost", "For each unit that it carries", COST_NAMES),

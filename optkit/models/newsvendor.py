@@ -201,7 +201,11 @@ def _trial(stand: Stand, seed: int, size: int) -> Any:
 def scores(stand: Stand, result: ok.Result) -> dict[str, Any]:
     found = outcomes(stand, stand.demand, result["order"])
     in_stock = round(100 * ok.expected(found["in stock"]), 1)
-    return {**attitudes.profit_scores(found["profit"], stand.level), "% in stock": in_stock}
+    return {
+        **attitudes.profit_scores(found["profit"], stand.level),
+        "% in stock": in_stock,
+        "profit": found["profit"],
+    }
 
 
 def view(stand: Stand, result: ok.Result) -> ok.View:
@@ -256,6 +260,7 @@ FAMILY = ok.Family(
     inexact=frozenset(FORMULATIONS) - {"expected"},
     view=view,
     scores=scores,
+    trade_off=("The price of robustness", "worst", "mean profit"),
     tables=(PRODUCTS, HISTORY),
     settings=SETTINGS,
     example="bakery",

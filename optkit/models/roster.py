@@ -6,7 +6,7 @@ import re
 from functools import partial
 
 import optkit as ok
-from optkit.core.files import read_text, suffix_of
+from optkit.kit import read_text, suffix_of
 from optkit.models._roster.instance import Roster
 from optkit.models._roster.mips import grid_of, pairwise, runs
 from optkit.models._roster.schemas import SETTINGS, TABLES

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 import optkit as ok
+from optkit.kit import adjacency, climb, reachable
 from optkit.models._networks.drawing import Layer, draw_network
 from optkit.models._networks.network import (
     Network,
@@ -21,7 +22,6 @@ from optkit.models._networks.network import (
 )
 from optkit.models._networks.reading import read_network, terminal
 from optkit.models._networks.tables import COST_NAMES, PLACES, SETTINGS, WEIGHT, arcs_schema
-from optkit.solvers.graphs.graph import adjacency, climb, reachable
 
 ARCS = arcs_schema(ok.Column("cost", "Its length, time or price, which may be negative", COST_NAMES, False))
 MOST_STOPS = 12  # named in a sentence

@@ -170,6 +170,7 @@ FAMILY = ok.Family(
     inexact=frozenset(PLANS) - {"mean"},
     view=view,
     scores=scores,
+    trade_off=("The price of robustness", "service level %", "pay"),
     tables=TABLES,
     settings=SETTINGS,
     example="week",

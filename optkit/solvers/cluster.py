@@ -22,7 +22,7 @@ def connected(scheduler: Any) -> Iterator[Any]:
         from distributed import Client
     except ImportError:
         raise UnsupportedError(
-            "A scheduler needs Dask, which is not installed. Run: pip install 'optkit[dask]'"
+            "A scheduler needs Dask, which is not installed. Run: pip install distributed"
         ) from None
     if isinstance(scheduler, Client):
         if scheduler.status != "running":

@@ -1,3 +1,4 @@
+import pickle
 from itertools import combinations, permutations
 
 import numpy as np
@@ -101,3 +102,13 @@ def test_an_error_in_a_rule_reaches_the_user(solver):
     m.lazy(lambda candidate: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         m.solve(solver)
+
+
+def test_a_model_with_rules_written_as_lambdas_pickles():
+    m = ok.Model()
+    x = m.integer("x", lb=0, ub=9)
+    m.maximize(x)
+    m.lazy(lambda candidate: x <= 4)
+    m.check(lambda result: None if result[x] <= 4 else "too many")
+    result = pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(m)).solve()))
+    assert (result.status, result.objective) == ("optimal", 4)

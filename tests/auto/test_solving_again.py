@@ -90,3 +90,13 @@ def test_a_last_solution_that_no_longer_fits_is_dropped():
     assert m.solve().objective == 7
     m.set_bounds(x, ub=3)
     assert m.solve().objective == 3
+
+
+def test_usual_limits_hold_until_a_solve_gives_its_own():
+    m, items = ok.Model(), ok.Set("item", range(30))
+    take, weight = m.binary("take", items), ok.data(range(11, 41), items)
+    m.add(weight @ take <= 100)
+    m.maximize((weight + 1) @ take)
+    m.stop_at(time_limit=0)
+    assert m.solve().limit == "time limit"
+    assert m.solve(time_limit=60).objective == 107  # the seven lightest weigh 98, and swaps fill the rest

@@ -78,5 +78,5 @@ def test_a_scheduler_that_is_not_there(monkeypatch):
         with pytest.raises(ok.OptkitError, match="Cannot reach a Dask scheduler"):
             newsvendor(0, 5).solve("lshaped", scheduler=f"tcp://127.0.0.1:{silent.getsockname()[1]}")
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(ok.OptkitError, match=r"optkit\[dask\]"):
+    with pytest.raises(ok.OptkitError, match=r"pip install distributed"):
         list(cluster.map_unordered(abs, [1], "anything"))

@@ -44,9 +44,6 @@ def test_every_formulation_finds_the_best_policy(seed, discount):
     best = best_by_enumeration(mdp)
     for name in FAMILY.formulations_for(mdp):
         result = FAMILY.build(mdp, name).solve()
-        if result.status == "error":
-            assert mdp.is_average and seed >= 4 and "--formulation lp" in result.message
-            continue
         assert (result.status, result.verified, result.objective) == (
             "optimal",
             True,
@@ -114,3 +111,11 @@ def test_the_steady_state_of_a_periodic_chain(cli, tmp_path):
 def test_bad_transitions_are_named(cli, tmp_path, rows, message):
     (tmp_path / "a.csv").write_text("state,action,next state,probability,reward\n" + rows)
     assert message in cli("solve", "mdp", tmp_path / "a.csv").err
+
+
+def test_two_ways_to_one_state_add_up():
+    states, actions = ok.Set("state", ["only"]), ok.Set("action", ["stay"])
+    choices = ok.Relation("choice", [("only", "stay")], state=states, action=actions)
+    mdp = Mdp(states, choices, sp.csr_array(([0.5, 0.5], [0, 0], [0, 2])), np.ones(1), discount=0.5)
+    for name in FAMILY.formulations_for(mdp):
+        assert FAMILY.build(mdp, name).solve().objective == pytest.approx(2)

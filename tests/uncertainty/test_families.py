@@ -164,3 +164,12 @@ def test_garbled_tables_never_give_a_traceback(family, name, tmp_path):
             assert family.build(family.load(tmp_path)).compile().problem.columns
         except ok.OptkitError as error:
             assert str(error)
+
+
+@pytest.mark.parametrize("name", ["farmer", "newsvendor"])
+def test_a_comparison_draws_the_plans_outcomes(name):
+    outcome = ok.compare(name, formulations=["expected", "worst-case"])
+    titles = [picture.title for picture in outcome.view().pictures]
+    assert titles[:2] == ["The price of robustness", "The distribution of profit"]
+    for run in outcome.runs:
+        assert run.distributions["profit"][0] == pytest.approx(run.scores["worst"])

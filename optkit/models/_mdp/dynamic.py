@@ -105,8 +105,8 @@ class Residual(NamedTuple):
         return cls(estimate, high - low, high - low <= TOLERANCE * np.abs(estimate).max() + rounding)
 
 
-def iterate(mdp: Mdp, evaluate: bool, options: ok.Options) -> ok.Result:
-    """Value iteration, or with `evaluate` policy iteration, until the Bellman residual proves the answer."""
+def iterate(mdp: Mdp, evaluate: bool, options: ok.Options) -> ok.Result | None:
+    """Value or, with `evaluate`, policy iteration, until the Bellman residual proves the answer. None if it stalls."""
     step = whole = Bellman(mdp)
     values, narrowest, stalled, policy = np.zeros(len(mdp.states)), np.inf, 0, np.array(-1)
     while True:
@@ -136,8 +136,7 @@ def iterate(mdp: Mdp, evaluate: bool, options: ok.Options) -> ok.Result:
         except KeyboardInterrupt:
             options.stop.set()
     if not residual.is_small and not options.limit_reached:
-        message = "The best average may depend on the first state, which iteration cannot settle. Use --formulation lp."
-        return ok.Result.of_values("mdp", {}, ok.Solution("error", message=message))
+        return None
     # The greedy policy earns at least the interval's lower end.
     middle, reach = float(mdp.initial @ residual.estimate), 0 if residual.is_small else residual.width / 2
     solution = ok.Solution(

@@ -7,8 +7,7 @@ from collections.abc import Collection
 import numpy as np
 
 import optkit as ok
-from optkit.formats.tables import cells
-from optkit.formats.tables.margins import TOTAL
+from optkit.kit import TOTAL, cells
 
 ZEROS = ok.Setting(
     "zeros", str, None, "What a 0 in a matrix means, where that is unclear", ("free", "missing")

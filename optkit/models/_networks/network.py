@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 import optkit as ok
-from optkit.core.errors import listing
+from optkit.kit import NegativeCycle, listing, potentials
 from optkit.models._places import Places
-from optkit.solvers.graphs.paths import NegativeCycle, potentials
 
 SMALL = 1e-9  # a flow below this share of the largest is a solver's rounding
 

@@ -9,11 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import optkit as ok
-from optkit.core.files import read_text, suffix_of
-from optkit.formats.dimacs import is_dimacs
-from optkit.formats.tables import cells
-from optkit.formats.tables.grids import SUFFIXES
-from optkit.formats.tokens import Tokens
+from optkit.kit import SUFFIXES, Tokens, cells, dimacs, read_text, suffix_of
 from optkit.models._networks.matrices import read_matrix
 from optkit.models._networks.network import GraphSource, labels_at
 from optkit.models._networks.reading import own_file, read_dimacs
@@ -75,9 +71,9 @@ def read(source: ok.Source) -> Assignment:
         given = {cells.key(name): value for name, value in source.given.items()}
         return replace(found, maximize=setting.parse(given.get("maximize", False), "--set"))
     elif file := own_file(source):
-        dimacs = read_dimacs(*file, "assignment")
-        nodes = ok.Set("node", range(1, len(dimacs.supply) + 1))
-        found = _from_sides(nodes, dimacs.supply > 0, dimacs.tail, dimacs.head, dimacs.values["cost"])
+        graph = read_dimacs(*file, "assignment")
+        nodes = ok.Set("node", range(1, len(graph.supply) + 1))
+        found = _from_sides(nodes, graph.supply > 0, graph.tail, graph.head, graph.values["cost"])
     else:
         found = _from_table(source)
     return replace(found, maximize=bool(source.setting("maximize")))
@@ -88,7 +84,7 @@ def _from_orlib(path: Path) -> Assignment | None:
     if suffix_of(path) in SUFFIXES and suffix_of(path) != ".txt":
         return None
     text = read_text(path)
-    if is_dimacs(text) or not re.match(r"\s*[1-9]\d{0,8}[ \t]*[\r\n]\s*[-+.\d]+\s", text + "\n"):
+    if dimacs.is_dimacs(text) or not re.match(r"\s*[1-9]\d{0,8}[ \t]*[\r\n]\s*[-+.\d]+\s", text + "\n"):
         return None
     tokens = Tokens(text, path)
     count = int(tokens.words[0])

@@ -8,10 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import optkit as ok
-from optkit.core.files import read_text, suffix_of
-from optkit.formats.dimacs import Dimacs, is_dimacs, parse_dimacs
-from optkit.formats.tables.grids import SUFFIXES
-from optkit.formats.tables.table import loose_index
+from optkit.kit import SUFFIXES, dimacs, loose_index, read_text, suffix_of
 from optkit.models._networks.network import GraphSource, Network
 from optkit.models._networks.tables import SETTING_OF, read_tables
 
@@ -45,13 +42,13 @@ def own_file(source: ok.Source) -> tuple[Path, str] | None:
     for path in source.paths:
         if suffix_of(path) not in SUFFIXES or suffix_of(path) == ".txt":
             text = read_text(path)
-            if is_dimacs(text) or (suffix_of(path) != ".txt" and len(source.paths) == 1):
+            if dimacs.is_dimacs(text) or (suffix_of(path) != ".txt" and len(source.paths) == 1):
                 return path, text
     return None
 
 
-def read_dimacs(path: Path, text: str, family: str) -> Dimacs:
-    found = parse_dimacs(path, text)
+def read_dimacs(path: Path, text: str, family: str) -> dimacs.Dimacs:
+    found = dimacs.parse_dimacs(path, text)
     if found.family != family:
         raise ok.InputError(f"{path} is a problem of {found.family}, not {family}. Run: optkit solve {path}")
     return found

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 import optkit as ok
-from optkit.core.errors import listing
-from optkit.formats.tables import cells
+from optkit.kit import cells, listing
 from optkit.models._networks.matrices import ZEROS, read_matrix
 from optkit.models._networks.network import Network
 from optkit.models._places import COORDINATES, Places, has_column, read_places

@@ -6,19 +6,16 @@ import math
 import time
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
 import optkit as ok
+from optkit.kit import solve
 from optkit.models._roster.instance import Roster
 from optkit.models._roster.mips import runs, values_of
 from optkit.models._roster.pricing import Pricing
 from optkit.models._roster.search import IMPOSSIBLE, UNKNOWN, Search, first_lines
-from optkit.solvers.run import solve
-
-if TYPE_CHECKING:
-    from optkit.algebra.compiled import Compiled
 
 USUAL_SECONDS = 60
 QUICK_LP_COLUMNS = 20_000
@@ -38,7 +35,7 @@ def generate(roster: Roster, options: ok.Options) -> ok.Result:
     return model.solve(solver, time_limit=left, gap=options.gap, threads=options.threads, seed=options.seed)
 
 
-def _solve(roster: Roster, compiled: Compiled, problem: ok.Problem, options: ok.Options) -> ok.Solution:
+def _solve(roster: Roster, compiled: Any, problem: ok.Problem, options: ok.Options) -> ok.Solution:
     columns = {name: compiled.columns_of(name) for name in compiled.model.variables}
 
     def point(grid: np.ndarray) -> np.ndarray:
@@ -77,7 +74,7 @@ def _solve(roster: Roster, compiled: Compiled, problem: ok.Problem, options: ok.
     return replace(best, status="feasible", limit="interrupt" if options.time_limit else "time limit")
 
 
-def _choices(compiled: Compiled, x: np.ndarray) -> np.ndarray:
+def _choices(compiled: Any, x: np.ndarray) -> np.ndarray:
     """A MIP's solution as the search holds grids: the day off is the choice after the last shift."""
     assign = x[compiled.columns_of("assign")]
     return np.where(assign.max(2) > 0.5, assign.argmax(2), assign.shape[2]).astype(np.int16)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 import optkit as ok
-from optkit.core.limits import check_limit
+from optkit.kit import check_limit
 from optkit.models._calendar import Calendar
 
 OFF = -1  # arrays over a day's choices have the shifts first and the day off last, so this indexes them too

@@ -7,8 +7,7 @@ import re
 import numpy as np
 
 import optkit as ok
-from optkit.core.errors import listing
-from optkit.formats.tables import cells
+from optkit.kit import cells, listing
 from optkit.models._series.periods import in_time_order, place_in_year
 from optkit.models._series.series import Series
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 import optkit as ok
-from optkit.core.limits import check_limit
+from optkit.kit import check_limit
 from optkit.models._calendar import DAY, WEEKDAYS, Calendar, clock, time_span
 from optkit.models._staffing.demand import Timeline
 

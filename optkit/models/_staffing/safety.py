@@ -17,6 +17,7 @@ from optkit.models._uncertain.attitudes import draw_distribution
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+COST = "pay and cost of shortage"
 LEVELS = (0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 0.995, 0.999)
 SECONDS_A_LEVEL = 2
 
@@ -99,6 +100,7 @@ def safety_scores(staffing: Staffing, staff: np.ndarray) -> dict[str, Any]:
         "cost with shortage": cost.mean,
         "service level %": round(100 * each.mean, 2),
         "never short %": round(100 * together.mean, 1),
+        COST: _fresh_costs(staffing, staff),
     }
 
 
@@ -118,10 +120,14 @@ def with_safety(view: ok.View, staffing: Staffing, staff: np.ndarray) -> ok.View
     return replace(view, lines=[*view.lines, *lines], pictures=[*view.pictures, *pictures], notes=[note])
 
 
-def _draw_costs(staffing: Staffing, staff: np.ndarray, axes: Axes) -> None:
+def _fresh_costs(staffing: Staffing, staff: np.ndarray) -> ok.Data:
     risk = _risk(staffing)
     demand = risk.sample(staffing.periods, risk.seed + 1, FRESH_SAMPLE)
-    draw_distribution("pay and cost of shortage", risk.outcomes(demand, _plan(staffing, staff))["cost"], axes)
+    return risk.outcomes(demand, _plan(staffing, staff))["cost"]
+
+
+def _draw_costs(staffing: Staffing, staff: np.ndarray, axes: Axes) -> None:
+    draw_distribution(COST, _fresh_costs(staffing, staff), axes)
 
 
 def _draw_price(staffing: Staffing, staff: np.ndarray, axes: Axes) -> None:
