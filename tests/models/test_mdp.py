@@ -119,3 +119,12 @@ def test_two_ways_to_one_state_add_up():
     mdp = Mdp(states, choices, sp.csr_array(([0.5, 0.5], [0, 0], [0, 2])), np.ones(1), discount=0.5)
     for name in FAMILY.formulations_for(mdp):
         assert FAMILY.build(mdp, name).solve().objective == pytest.approx(2)
+
+
+@pytest.mark.parametrize("discount", [0.9, 1])
+def test_stripes_on_threads_agree_with_the_lp(discount, monkeypatch):
+    monkeypatch.setattr("optkit.models._mdp.stripes.STRIPE_NONZEROS", 10)
+    mdp = random_mdp(2, size=520, density=0.005, discount=discount)
+    best = FAMILY.build(mdp, "dual-lp").solve().objective
+    result = FAMILY.build(mdp).solve()
+    assert (result.solver, result.objective) == ("policy-iteration", pytest.approx(best, rel=1e-7))

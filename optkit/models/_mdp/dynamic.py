@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ import scipy.sparse as sp
 
 import optkit as ok
 from optkit.models._mdp.instance import Mdp
+from optkit.models._mdp.stripes import Stripes
 
 TOLERANCE = 1e-9  # on the width of the interval that the Bellman residual proves, relative to the values
 SWEEPS = 300  # a policy whose evaluation takes more mixes slowly, and is factored instead
@@ -20,20 +22,27 @@ STALLED = 2000  # rounds in which the interval does not narrow
 class Bellman:
     """The best reward plus discounted value in each state, over some of the choices."""
 
-    def __init__(self, mdp: Mdp, choice: np.ndarray | None = None) -> None:
-        self.mdp, self.matrix, self.reward, state = mdp, mdp.matrix, mdp.sign * mdp.reward, mdp.state
-        if choice is None and (state[1:] >= state[:-1]).all():
-            self.choice = np.arange(len(state))
+    def __init__(
+        self, mdp: Mdp, choice: np.ndarray, matrix: Stripes, reward: np.ndarray, counts: np.ndarray
+    ) -> None:
+        self.mdp, self.choice, self.matrix, self.reward, self.counts = mdp, choice, matrix, reward, counts
+        self.starts = counts.cumsum() - counts
+
+    @classmethod
+    def of(cls, mdp: Mdp, pool: Executor | None = None, cores: int = 1) -> Bellman:
+        """Over every choice, grouped by state."""
+        state, matrix, reward = mdp.state, mdp.matrix, -mdp.reward if mdp.minimize else mdp.reward
+        if (state[1:] >= state[:-1]).all():
+            choice = np.arange(len(state))
         else:
-            self.choice = choice = (
-                state.argsort(kind="stable") if choice is None else choice
-            )  # grouped by state
-            self.matrix, self.reward, state = self.matrix[choice], self.reward[choice], state[choice]
-        self.counts = np.bincount(state)
-        self.starts = self.counts.cumsum() - self.counts
+            choice = state.argsort(kind="stable")
+            matrix, reward = matrix[choice], reward[choice]
+        return cls(
+            mdp, choice, Stripes.of(matrix, pool, cores), np.asarray(reward, float), np.bincount(state)
+        )
 
     def worth(self, values: np.ndarray) -> np.ndarray:
-        return self.reward + self.matrix @ (self.mdp.discount * values) if values.any() else self.reward
+        return self.matrix.affine(self.mdp.discount * values, self.reward) if values.any() else self.reward
 
     def best(self, worth: np.ndarray) -> np.ndarray:
         """The place of each state's best choice."""
@@ -45,7 +54,12 @@ class Bellman:
     def narrowed(self, worth: np.ndarray, floor: np.ndarray) -> Bellman:
         """Without the choices that fall below their state's floor, if few are left."""
         keep = worth >= floor.repeat(self.counts)
-        return Bellman(self.mdp, self.choice[keep]) if 4 * np.count_nonzero(keep) < len(keep) else self
+        if 4 * np.count_nonzero(keep) >= len(keep):
+            return self
+        kept = np.flatnonzero(keep)
+        choice = self.choice[kept]
+        counts = np.bincount(self.mdp.state[choice])
+        return Bellman(self.mdp, choice, self.matrix.rows(kept), self.reward[kept], counts)
 
     def marks(self, best: np.ndarray) -> np.ndarray:
         """1 for each choice that is taken, in the instance's order."""
@@ -56,7 +70,7 @@ class Bellman:
 
 def backward(mdp: Mdp, options: ok.Options) -> ok.Result:
     """Bellman's recursion from the horizon back, checked by running the policy forward."""
-    step, values = Bellman(mdp), mdp.sign * np.broadcast_to(mdp.terminal, len(mdp.states))
+    step, values = Bellman.of(mdp), mdp.sign * np.broadcast_to(mdp.terminal, len(mdp.states))
     ok.Model().var("policy", mdp.stages, mdp.choices)  # refuses a table that is too large
     table, policy = [], []
     for _ in mdp.stages:
@@ -107,7 +121,12 @@ class Residual(NamedTuple):
 
 def iterate(mdp: Mdp, evaluate: bool, options: ok.Options) -> ok.Result | None:
     """Value or, with `evaluate`, policy iteration, until the Bellman residual proves the answer. None if it stalls."""
-    step = whole = Bellman(mdp)
+    with ThreadPoolExecutor(options.cores) as pool:
+        return _iterate(Bellman.of(mdp, pool, options.cores), evaluate, options)
+
+
+def _iterate(whole: Bellman, evaluate: bool, options: ok.Options) -> ok.Result | None:
+    mdp, step = whole.mdp, whole
     values, narrowest, stalled, policy = np.zeros(len(mdp.states)), np.inf, 0, np.array(-1)
     while True:
         best = step.best(worth := step.worth(values))
@@ -129,9 +148,8 @@ def iterate(mdp: Mdp, evaluate: bool, options: ok.Options) -> ok.Result | None:
                 )
             else:  # half steps stop a periodic chain from going round for ever
                 values = (values + improved) / 2 if mdp.is_average else improved
-            if not mdp.is_average and len(worth) > 4 * len(
-                best
-            ):  # a choice this far behind is never the best
+            if not mdp.is_average and len(worth) > 4 * len(best):
+                # A choice this far behind is never the best.
                 step = step.narrowed(worth, improved - residual.width)
         except KeyboardInterrupt:
             options.stop.set()
@@ -153,18 +171,18 @@ def iterate(mdp: Mdp, evaluate: bool, options: ok.Options) -> ok.Result | None:
 
 def _evaluated(step: Bellman, best: np.ndarray, values: np.ndarray, wanted: float) -> np.ndarray:
     """A policy's values, up to a constant: by sweeps if they settle soon, and otherwise by a sparse solve."""
-    chain, reward, size = step.matrix[best], step.reward[best], len(best)
-    chain.data *= step.mdp.discount
+    chain, reward, size = step.matrix.rows(best), step.reward[best], len(best)
+    for part in chain.parts:
+        part.data *= step.mdp.discount
     for sweep in range(SWEEPS if size > 500 else 0):
-        values, before = chain @ values, values
-        values += reward
+        values, before = chain.affine(values, reward), values
         if (
             sweep % 4 == 3
             and sweep > 4
             and np.ptp(values - before) <= max(wanted, 1e-15 * np.abs(values).max())
         ):
             return values
-    system = sp.eye_array(size) - chain
+    system = sp.eye_array(size) - chain.whole()
     if step.mdp.is_average:  # the first unknown becomes the gain
         system = sp.hstack([np.ones((size, 1)), system.tocsc()[:, 1:]])
     solved = _solved(system, reward, values)
