@@ -25,6 +25,12 @@ if TYPE_CHECKING:
 
 NUMBER = (float, int, np.number, np.bool_, Real, Decimal)
 Operation = Callable[[np.ndarray, np.ndarray], np.ndarray]
+OPERATORS: dict[np.ufunc, Operation] = {
+    np.multiply: operator.mul,
+    np.divide: operator.truediv,
+    np.bitwise_and: operator.and_,
+    np.bitwise_or: operator.or_,
+}
 
 
 def _elementwise(operation: Operation, reflected: bool = False) -> Callable[[Data, Any], Any]:
@@ -122,6 +128,18 @@ class Data(Array):
 
     def __len__(self) -> int:
         return self.size
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:  # type: ignore[override]
+        """`np.log(cost)` and `np.maximum(cost, 0)` keep the Sets. numpy's own operators also arrive here."""
+        if method != "__call__" or keywords or ufunc.nout > 1 or len(inputs) > 2:
+            raise ModelError(f"This use of np.{ufunc.__name__} needs a plain array. Call .to_numpy() first.")
+        if len(inputs) == 1:
+            return self.apply(ufunc)
+        reflected = inputs[0] is not self
+        other = inputs[not reflected]
+        if ufunc is np.matmul:
+            return self.__rmatmul__(other) if reflected else self @ other
+        return _elementwise(OPERATORS.get(ufunc, ufunc), reflected)(self, other)
 
     def apply(self, function: Callable[[np.ndarray], np.ndarray]) -> Any:
         """A numpy function of each cell, such as `cost.apply(np.log)`."""

@@ -62,9 +62,8 @@ def method_options(name: str, solver: Any, options: Mapping[str, Any]) -> Option
         raise UnsupportedError(
             f"{name} is an algorithm of its own, with no solver or relaxation. Choose another --formulation."
         )
-    return make_options(
-        **{k: v for k, v in options.items() if k not in ("relax", "options", "start", "progress")}
-    )
+    limits = {k: v for k, v in options.items() if k not in ("relax", "options", "start", "progress")}
+    return replace(make_options(**limits), progress=options.get("progress"))
 
 
 def solve_compiled(

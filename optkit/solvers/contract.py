@@ -49,6 +49,7 @@ class Options:
     report: Report = _ignore  # call it often: in a race, the call is also where a solver lends its core
     offer: Callable[[], np.ndarray | None] = _no_offer  # a better incumbent from elsewhere, each given once
     memory: dict[str, Any] = field(default_factory=dict)  # kept between solves of a model, for warm starts
+    progress: bool | None = None  # the user's wish for a live line, for a Method to pass on to its own solves
     scheduler: Any = None  # a Dask address or client, for solvers that spread their work
 
     @property

@@ -125,3 +125,15 @@ def test_sets_are_equal_by_name_and_labels():
     assert (ok.data([1, 2], ok.Set("food", ("bread", "milk"))) + ok.data([1, 2], FOODS)).sum() == 6
     with pytest.raises(ok.ModelError, match="Two different Sets are named 'food'.*'egg'"):
         ok.data([1, 2], ok.Set("food", ["bread", "egg"])) * ok.data([1, 2], FOODS)
+
+
+def test_numpy_functions_keep_the_sets():
+    weight = ok.data([1, 10, 100], PARTS)
+    assert np.log10(weight).to_dict() == dict(zip(PARTS, [0, 1, 2]))
+    assert np.maximum(5, weight).to_dict() == dict(zip(PARTS, [5, 10, 100]))
+    assert np.minimum(ok.data(TABLE, FOODS, PARTS), weight)["milk", "salt"] == 5
+    assert (np.array([2, 2, 2]) - weight).to_dict() == dict(zip(PARTS, [1, -8, -98]))
+    assert (np.float64(5) < weight).to_dict() == dict(zip(PARTS, [False, True, True]))
+    assert np.array([1, 1, 1]) @ weight == 111
+    with pytest.raises(ok.ModelError, match="no number at"):
+        np.log(weight - 10)

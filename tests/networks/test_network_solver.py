@@ -215,3 +215,16 @@ print([name for name in sys.modules if any(part in name for part in heavy)])
     assert (
         subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.strip() == "[]"
     )
+
+
+def test_a_pyomo_model_is_recognised():
+    import pyomo.environ as pyo
+
+    cost, supply, model = {(0, 1): 2, (0, 2): 5, (1, 2): 1}, [1, 0, -1], pyo.ConcreteModel()
+    model.flow = pyo.Var(list(cost), within=pyo.NonNegativeReals)
+    model.balance = pyo.ConstraintList()
+    for node, amount in enumerate(supply):
+        model.balance.add(sum(((a == node) - (b == node)) * model.flow[a, b] for a, b in cost) == amount)
+    model.cost = pyo.Objective(expr=sum(price * model.flow[arc] for arc, price in cost.items()))
+    result = ok.from_pyomo(model).solve()
+    assert (result.solver, result.objective) == ("network", 3)

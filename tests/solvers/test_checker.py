@@ -102,6 +102,7 @@ def test_directions():
     for wrong in ([1, 0], [0, 1], [-1, -1], [0, 0], [np.nan, 1]):
         assert not proves_unbounded(open_ended, floats(wrong))
     assert not proves_unbounded(small([-1], (-inf, [1e-10], 1)), floats([1]))
+    assert not proves_unbounded(small([-1, 0], (-inf, [1, -1], 0), (-inf, [1e-10 - 1, 1], 1)), floats([1, 1]))
     assert not proves_unbounded(small([-1], ub=1e21), floats([1]))
     assert not proves_unbounded(small([-1], Q=[[1e-9]]), floats([1]))
     assert not proves_unbounded(small([0, -1], cones=cone("second-order", 0, 1)), floats([0, 1]))

@@ -59,7 +59,8 @@ def by_shortest_paths(graph: Graph) -> Answer | None:
 def _passing(parent: np.ndarray, demand: np.ndarray) -> np.ndarray:
     """The demand of each node and of all below it in a tree. A root's parent is negative."""
     beyond = len(parent)
-    above, total = np.append(np.where(parent < 0, beyond, parent), beyond), np.append(demand, 0.0)
+    above, total = np.full(beyond + 1, beyond), np.append(demand, 0.0)
+    np.copyto(above[:-1], parent, where=parent >= 0)
     active = np.flatnonzero(total)
     if len(active) == 1:
         node = int(active[0])
