@@ -186,7 +186,7 @@ def test_a_network_is_found_in_a_pulp_model():
     problem = pulp.LpProblem("roads")
     direct, up, down = (problem.add_variable(name, 0, 1) for name in ("direct", "up", "down"))
     problem += 2 * direct + 3 * up - 2 * down
-    for row in (direct + up <= 1, up == down, direct + down >= 1):
+    for row in (direct + up <= 1, up - down == 0, direct + down >= 1):
         problem += row
     r = ok.from_pulp(problem).solve()
     assert (r.solver, r.objective) == ("network", 1)
