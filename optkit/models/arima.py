@@ -10,7 +10,7 @@ import numpy as np
 
 import optkit as ok
 from optkit.models._series.reading import SERIES, SETTINGS, read_series
-from optkit.models._series.series import Series, fit_result, forecast_view
+from optkit.models._series.series import Series, convolved, fit_result, forecast_view, recursed
 
 ORDERS = (
     ok.Setting("p", int, 1, "How many past values count"),
@@ -61,16 +61,17 @@ def _fitted(model: Arima, changes: np.ndarray, partials: np.ndarray, exact: bool
     conditional sum of squares.
     """
     from scipy.linalg import solve_discrete_lyapunov, toeplitz
-    from scipy.signal import lfilter
 
     ar, ma, count = _polynomial(partials[: model.p]), _polynomial(partials[model.p :]), len(changes)
-    columns = lfilter(ar, ma, [changes, np.ones(count)]).T
+    pushes = np.full((2, count), ar.sum())  # from the series, and from a mean of 1
+    pushes[0], pushes[1, : len(ar)] = convolved(ar, changes), ar.cumsum()
+    columns = recursed(ma, pushes).T
     products, log_determinant, size = columns.T @ columns, 0.0, max(model.p, model.q)
     if exact and size:
         a, b = (np.append(polynomial[1:], np.zeros(size + 1 - len(polynomial))) for polynomial in (ar, ma))
         step = np.eye(size, k=1) - np.outer(a, np.eye(size)[0])
         covariance = solve_discrete_lyapunov(step, np.outer(b - a, b - a))
-        echoes = toeplitz(lfilter([1], ma, np.eye(1, count)[0]), np.zeros(size))
+        echoes = toeplitz(recursed(ma, np.eye(1, count)[0]), np.zeros(size))
         system, overlap = np.eye(size) + covariance @ (echoes.T @ echoes), echoes.T @ columns
         state = np.linalg.solve(system, covariance @ overlap)
         columns, products = columns - echoes @ state, products - overlap.T @ state
@@ -82,8 +83,6 @@ def _fitted(model: Arima, changes: np.ndarray, partials: np.ndarray, exact: bool
 
 
 def fit(model: Arima, exact: bool, options: ok.Options) -> ok.Result:
-    from scipy.signal import lfilter
-
     values, ahead, size = model.series.values, model.series.ahead, model.p + model.q
     centre = values.mean() * (model.d == 0)
     changes = np.diff(values - centre, model.d)
@@ -101,17 +100,14 @@ def fit(model: Arima, exact: bool, options: ok.Options) -> ok.Result:
     errors = np.concatenate([best.errors, np.zeros(ahead)])
     for t in range(len(changes), len(later)):
         later[t] = best.ma @ errors[t - model.q : t + 1][::-1] - best.ar[1:] @ later[t - model.p : t][::-1]
-    forecast, weights = (
-        later[len(changes) :] + best.mean + centre,
-        lfilter(best.ma, best.ar, np.eye(1, ahead)[0]),
-    )
+    forecast = later[len(changes) :] + best.mean + centre
+    weights = recursed(best.ar, convolved(best.ma, np.eye(1, ahead)[0]))
     for order in reversed(range(model.d)):
         forecast, weights = np.diff(values, order)[-1] + forecast.cumsum(), weights.cumsum()
     parameters = {"mean": best.mean + centre} if model.d == 0 else {}
     parameters |= {f"ar{lag}": -value for lag, value in enumerate(best.ar[1:], 1)}
-    parameters |= {f"ma{lag}": value for lag, value in enumerate(best.ma[1:], 1)} | {
-        "variance": best.variance
-    }
+    parameters |= {f"ma{lag}": value for lag, value in enumerate(best.ma[1:], 1)}
+    parameters["variance"] = best.variance
     return fit_result(
         "arima",
         model.series,

@@ -27,7 +27,15 @@ EDGES = ok.Schema(
     ),
     ("links", "arcs"),
 )
-SETTINGS = (ok.Setting("restarts", int, 10, "How many times Louvain's heuristic starts"),)
+USUAL_RESTARTS, LINKS_IN_ALL = 10, 100_000  # on a large network the starts are slow, and end much alike
+SETTINGS = (
+    ok.Setting(
+        "restarts",
+        int,
+        None,
+        "How many times Louvain's heuristic starts; by default 10, or fewer past 10,000 links",
+    ),
+)
 WEIGHTS = "weights must be 0 or more, and not all 0."
 EXACT_BY_DEFAULT, EXACT_AT_ALL = 50, 200  # nodes
 
@@ -36,7 +44,7 @@ EXACT_BY_DEFAULT, EXACT_AT_ALL = 50, 200  # nodes
 class Network:
     nodes: ok.Set
     weight: sp.csr_array  # symmetric, with a self-loop counted twice
-    restarts: int = 10
+    restarts: int = USUAL_RESTARTS
 
 
 def read(source: ok.Source) -> Network:
@@ -49,7 +57,9 @@ def read(source: ok.Source) -> Network:
         nodes, weight = _from_list(source.table(EDGES))
     if len(nodes) < 2:
         raise ok.InputError("Communities need two nodes or more, and this network has one.")
-    return Network(nodes, weight, max(source.setting("restarts"), 1))
+    restarts = source.setting("restarts")
+    restarts = min(USUAL_RESTARTS, 2 * LINKS_IN_ALL // weight.nnz) if restarts is None else restarts
+    return Network(nodes, weight, max(restarts, 1))
 
 
 def _is_matrix(table: ok.Table) -> bool:
@@ -112,7 +122,7 @@ def _louvain(network: Network, options: ok.Options) -> np.ndarray:
     import networkx as nx
 
     graph, found = _graph(network), []
-    for restart in range(network.restarts):
+    for restart in ok.tracked(range(network.restarts), "restarts"):
         found.append(np.zeros(len(network.nodes), int))
         groups = nx.community.louvain_communities(graph, seed=1000 * (options.seed or 0) + restart)
         for number, members in enumerate(sorted(groups, key=min)):

@@ -25,6 +25,12 @@ def _mixed(m: ok.Model, name: str, *strategies: ok.Set) -> ok.Expression:
     return chance
 
 
+def _levelled(payoff: ok.Data) -> tuple[ok.Data, float, float]:
+    """Payoffs from 0 to 1, which call for the same play whatever their units, and the zero and the unit."""
+    zero, unit = payoff.min(), (payoff.max() - payoff.min()) or 1.0
+    return (payoff - zero) / unit, zero, unit
+
+
 def _checked(m: ok.Model, game: Game, players: tuple[int, ...] = (0, 1)) -> ok.Model:
     def find_fault(result: ok.Result) -> str | None:
         gains = [
@@ -54,23 +60,24 @@ def nash(game: Game) -> ok.Model:
     """The Nash equilibrium with the highest total payoff, as a MIP."""
     m = ok.Model("game")
     row, column, total = _mixed(m, "row", game.rows), _mixed(m, "column", game.columns), 0
-    for name, own, payoff, against in (
+    for name, own, given, against in (
         ("row", row, game.first, column),
         ("column", column, game.second, row),
     ):
-        best = m.var(f"{name} payoff", lb=payoff.min(), ub=payoff.max())
+        payoff, zero, unit = _levelled(given)
+        best = m.var(f"{name} share of the range", lb=0, ub=1)
         played = m.binary(f"{name} played", *own.sets)
         m.add(payoff @ against <= best, f"{name} cannot do better")
         m.add(ok.implies(played, payoff @ against >= best), f"{name} plays best responses")
         m.add(own <= played)
-        total += best
+        total += zero + unit * best
     m.maximize(total)
     return _checked(m, game)
 
 
 def _obeys(m: ok.Model, joint: ok.Expression, payoff: ok.Data, own: ok.Set, other: ok.Set) -> None:
     """Told to play one strategy, the player gains nothing by playing another."""
-    instead = own.alias("instead")
+    instead, payoff = own.alias("instead"), _levelled(payoff)[0]
     m.add((payoff * joint).sum(other) >= (payoff[instead] * joint).sum(other), f"{own.name} obeys")
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 import optkit as ok
 from optkit.models._series.reading import SERIES, SETTINGS, read_series
-from optkit.models._series.series import Series, fit_result, forecast_view
+from optkit.models._series.series import Series, fit_result, forecast_view, recursed
 
 ORDERS = (
     ok.Setting("p", int, 1, "How many past shocks count"),
@@ -29,18 +29,19 @@ def read(source: ok.Source) -> Garch:
     p, q = source.setting("p"), source.setting("q")
     if not (1 <= p <= HIGHEST_ORDER and 0 <= q <= HIGHEST_ORDER):
         raise ok.InputError(f"p runs from 1 to {HIGHEST_ORDER}, and q from 0 to {HIGHEST_ORDER}.")
-    return Garch(read_series(source), p, q)
+    series = read_series(source)
+    if len(series.values) > 2 and np.diff(series.values).var() < 0.2 * series.values.var():
+        source.note("Each value is close to the one before, as prices are. GARCH is for returns or changes.")
+    return Garch(series, p, q)
 
 
 def _variances(
     squares: np.ndarray, before: float, omega: float, alpha: np.ndarray, beta: np.ndarray
 ) -> np.ndarray:
     """Each period's variance, with `before` for the shocks and variances ahead of the first."""
-    from scipy.signal import lfilter
-
     pushes = omega + np.convolve(np.concatenate([np.full(len(alpha), before), squares[:-1]]), alpha, "valid")
     pushes[: len(beta)] += before * beta[::-1].cumsum()[::-1]
-    return lfilter([1], np.concatenate([[1], -beta]), pushes)
+    return recursed(np.concatenate([[1], -beta]), pushes)
 
 
 def fit(model: Garch, targeted: bool, options: ok.Options) -> ok.Result:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 import optkit as ok
+from optkit.kit import check_limit
+from optkit.models._lloyd import first_centres, means, settled
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -48,7 +50,7 @@ class Points:
     largest: int
     restarts: int
 
-    @property
+    @cached_property
     def scaled(self) -> np.ndarray:
         return self.given / self.unit
 
@@ -84,19 +86,9 @@ def _points_and_coordinates(source: ok.Source, table: ok.Table) -> tuple[ok.Set,
     return ok.Set("point", labels if is_named else range(1, len(table) + 1)), coordinates
 
 
-def _squared_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    from scipy.spatial.distance import cdist
-
-    return cdist(first, second, "sqeuclidean")
-
-
-def _means(values: np.ndarray, cluster: np.ndarray) -> np.ndarray:
-    return np.array([values[cluster == each].mean(axis=0) for each in range(cluster.max() + 1)])
-
-
 def sum_of_squares(data: Points, cluster: np.ndarray) -> float:
     """The common objective: squared distances from each point to its cluster's mean."""
-    return float(((data.scaled - _means(data.scaled, cluster)[cluster]) ** 2).sum())
+    return float(((data.scaled - means(data.scaled, cluster)[cluster]) ** 2).sum())
 
 
 def lloyd(data: Points) -> ok.Method:
@@ -105,17 +97,12 @@ def lloyd(data: Points) -> ok.Method:
 
 
 def _lloyd(data: Points, options: ok.Options) -> ok.Result:
-    import warnings
-
-    from sklearn.cluster import KMeans
-
-    found = []
-    for restart in range(data.restarts):
-        with warnings.catch_warnings(action="ignore"):  # about fewer distinct points than clusters
-            fit = KMeans(data.k, n_init=1, tol=0, random_state=1000 * (options.seed or 0) + restart).fit(
-                data.scaled
-            )
-        cluster = fit.labels_ if _fits(data, fit.labels_) else _within_sizes(data, fit.cluster_centers_)
+    rng, found = np.random.default_rng(options.seed or 0), []
+    centred = data.scaled - data.scaled.mean(axis=0)
+    for restart in ok.tracked(range(data.restarts), "restarts"):
+        cluster = settled(
+            centred, first_centres(centred, data.k, rng), (data.smallest, data.largest), options
+        )
         found.append((sum_of_squares(data, cluster), restart, cluster))
         if options.limit_reached:
             break
@@ -131,22 +118,11 @@ def _fits(data: Points, cluster: np.ndarray) -> bool:
     return bool(data.smallest <= sizes.min() and sizes.max() <= data.largest)
 
 
-def _within_sizes(data: Points, centres: np.ndarray) -> np.ndarray:
-    """Lloyd's steps where sizes are limited, so that assigning the points is a transportation problem."""
-    m, clusters, least = ok.Model(), ok.Set("cluster", range(data.k)), np.inf
-    joins = m.binary("joins", data.points, clusters)
-    m.add(joins.sum(clusters) == 1)
-    m.add(ok.between(data.smallest, joins.sum(data.points), data.largest))
-    while True:
-        m.minimize(ok.data(_squared_distances(data.scaled, centres), data.points, clusters) @ joins)
-        cluster = m.solve(progress=False)[joins].to_numpy().argmax(axis=1)
-        if (value := sum_of_squares(data, cluster)) >= least * (1 - 1e-9):
-            return cluster
-        least, centres = value, _means(data.scaled, cluster)
-
-
 def medoids(data: Points) -> ok.Model:
     """The best k of the points themselves as centres, by squared distance: a MIP with a bound."""
+    from scipy.spatial.distance import cdist
+
+    check_limit("CELLS", 100 * len(data.points) ** 2, "medoids on these points", "Use lloyd, or a sample.")
     m, points, centres = ok.Model("kmeans"), data.points, data.points.alias("centre")
     limited = data.smallest > 1 or data.largest < len(points)
     joins, is_centre = (
@@ -160,7 +136,7 @@ def medoids(data: Points) -> ok.Model:
     if limited:
         m.add(joins.sum(points) >= data.smallest * is_centre, "min_size")
         m.add(joins.sum(points) <= data.largest * is_centre, "max_size")
-    m.minimize(ok.data(_squared_distances(data.scaled, data.scaled), points, centres) @ joins)
+    m.minimize(ok.data(cdist(data.scaled, data.scaled, "sqeuclidean"), points, centres) @ joins)
     return m
 
 
@@ -185,10 +161,10 @@ def view(data: Points, result: ok.Result) -> ok.View:
         lines.append(
             f"No {data.k} clusters can bring that below {ok.shown(result.bound / 2)}, half of the medoids' bound."
         )
-    means = {f"mean {name}": column for name, column in zip(data.coordinates, _means(data.given, cluster).T)}
+    centres = {f"mean {name}": column for name, column in zip(data.coordinates, means(data.given, cluster).T)}
     tables = [
         ok.Listing(
-            "Clusters", {"cluster": range(1, cluster.max() + 2), "points": np.bincount(cluster), **means}
+            "Clusters", {"cluster": range(1, cluster.max() + 2), "points": np.bincount(cluster), **centres}
         ),
         ok.Listing("Points", {"point": data.points.labels, "cluster": cluster + 1}),
     ]
@@ -213,7 +189,7 @@ def _draw(data: Points, cluster: np.ndarray, axes: Axes) -> None:
     axes.scatter(
         flat[every, 0], flat[every, 1], c=cluster[every] % 10, cmap="tab10", vmin=-0.5, vmax=9.5, s=22
     )
-    for number, mean in enumerate(_means(flat, cluster)[:50], 1):
+    for number, mean in enumerate(means(flat, cluster)[:50], 1):
         axes.annotate(
             str(number),
             mean,

@@ -15,15 +15,19 @@ QUANTILE = ok.Setting(
 )
 
 
-def _minimizing(name: str, data: Dataset, loss: Callable[[Any], Any]) -> ok.Model:
+def _minimizing(name: str, data: Dataset, loss: Callable[[Any], Any], power: int = 1) -> ok.Model:
+    """`loss` grows as this power of the errors."""
     m = ok.Model(name)
-    m.minimize(loss(data.response - data.linear(m, penalised=False)[1]))
+    error = data.response - data.linear(m, penalised=False)[1]
+    # Errors in tiny units would pass for zero within a solver's tolerance.
+    unit = min(data.target_spread, 1) or 1
+    m.minimize(loss(error) if unit > 0.01 else unit**power * loss(error / unit))
     return m
 
 
 def least_squares(data: Dataset) -> ok.Model:
     """The sum of squared errors."""
-    return _minimizing("least-squares", data, lambda error: (error**2).sum())
+    return _minimizing("least-squares", data, lambda error: (error**2).sum(), power=2)
 
 
 def least_absolute(data: Dataset) -> ok.Model:

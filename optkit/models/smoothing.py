@@ -10,7 +10,7 @@ import numpy as np
 
 import optkit as ok
 from optkit.models._series.reading import SERIES, SETTINGS, read_series
-from optkit.models._series.series import Series, fit_result, forecast_view
+from optkit.models._series.series import Series, convolved, fit_result, forecast_view, recursed
 
 SEASON = ok.Setting("season", int, None, "The number of periods in a season, such as 7 or 12")
 
@@ -19,6 +19,11 @@ class Form(NamedTuple):
     trend: bool
     season: int  # 0 for none
     multiplies: bool = False
+
+    @property
+    def differences(self) -> np.ndarray:
+        """The polynomial that takes a steady level, trend and season out of a series."""
+        return np.convolve([1, *[0] * (self.season - 1), -1], [1, -1] if self.trend else [1])
 
     def rates(self, free: Any) -> tuple[Any, Any, Any]:
         """alpha, beta and gamma from numbers that each run from 0 to 1. That keeps gamma within 1 - alpha."""
@@ -49,22 +54,17 @@ def _weights(form: Form, rates: Any, count: int) -> np.ndarray:
 def _additive_fit(signals: np.ndarray, form: Form, free: np.ndarray) -> tuple[float, np.ndarray]:
     """The least squared error at these rates, and the first states that give it.
 
-    The errors are a linear filter of the series less what the first states alone would forecast, so one call
-    of lfilter replaces the recursion, and the first states are a linear regression. `signals` has a row for
-    the series, one with a pulse at the start of each season, and a ramp if there is a trend.
+    The errors are a linear filter of the series less what the first states alone would forecast, so the first
+    states are a linear regression. `signals` has the differences of the series, of a pulse at the start of each
+    season, and of a ramp if there is a trend.
     """
     from scipy.linalg import toeplitz
-    from scipy.signal import lfilter
 
-    season = form.season or 1
-    differences = np.convolve([1, *[0] * (season - 1), -1], [1, -1] if form.trend else [1])
-    averages = np.convolve(differences, _weights(form, form.rates(free), len(differences)))[
-        : len(differences)
-    ]
-    filtered = lfilter(differences, averages, signals)
+    differences = form.differences
+    filtered = recursed(convolved(differences, _weights(form, form.rates(free), len(differences))), signals)
     errors, effects = filtered[0], filtered[1:].T
     if form.season:
-        effects = np.column_stack([toeplitz(filtered[1], np.zeros(season)), *filtered[2:]])
+        effects = np.column_stack([toeplitz(filtered[1], np.zeros(form.season)), *filtered[2:]])
     if not np.abs(effects).max() < 1e6:  # these rates make errors grow without end
         return 1e6 * len(errors), np.zeros(effects.shape[1])
     first = np.linalg.solve(effects.T @ effects + 1e-12 * np.eye(effects.shape[1]), errors @ effects)
@@ -76,9 +76,8 @@ def _search_additive(
 ) -> tuple[Any, np.ndarray, list[float]]:
     centre, unit = values.mean(), values.std() or 1.0
     period, count = np.arange(len(values)), 1 + form.trend + bool(form.season)
-    scaled = np.array(
-        [(values - centre) / unit, period % (form.season or 1) == 0, period + 1][: 2 + form.trend]
-    )
+    signals = [(values - centre) / unit, period % (form.season or 1) == 0, period + 1][: 2 + form.trend]
+    scaled = np.array([convolved(form.differences, signal) for signal in signals], float)
 
     def error(free: np.ndarray) -> float:
         return np.log(_additive_fit(scaled, form, free)[0] + 1e-20)

@@ -9,6 +9,7 @@ import optkit as ok
 from optkit.models._learning.dataset import Dataset
 from optkit.models._learning.learner import Learner
 from optkit.models._learning.reading import PATH, SETTINGS, TABLES, read_dataset
+from optkit.models._learning.steps import Steps
 from optkit.models._learning.view import fit_scores, fit_view
 
 OWN = (
@@ -16,6 +17,8 @@ OWN = (
     ok.Setting("criterion", str, "aic", "What the stepwise methods make least", ("aic", "bic")),
     PATH,
 )
+
+USUAL_SECONDS = 60  # a proof among many features can take for ever
 
 
 class Reduced:
@@ -45,21 +48,21 @@ class Reduced:
 
     def select(self, adds: bool, drops: bool, k: int | None) -> frozenset[int]:
         """Take the best single step while it improves the criterion, or until there are k features."""
-        every = frozenset(range(self.R.shape[1]))
+        steps, criterion = Steps(self.R, self.z), self.data.criterion.upper()
+        for place in () if adds else range(self.R.shape[1]):
+            steps.take(place)
 
-        def score(chosen: frozenset[int]) -> float:
-            return criteria(self.data, self.total * self.fit(chosen)[0], len(chosen))[
-                self.data.criterion.upper()
-            ]
+        def score(error: float, count: int) -> float:
+            return criteria(self.data, self.total * error, count)[criterion]
 
-        chosen = frozenset() if adds else every
-        while len(chosen) != k:
-            steps = [chosen ^ {place} for place in every if (drops if place in chosen else adds)]
-            best = min(steps, key=score, default=chosen)
-            if k is None and score(best) >= score(chosen):
+        while (count := len(steps.chosen)) != k:
+            moves = [(*steps.best_to_add(), 1)] if adds and count < self.R.shape[1] else []
+            moves += [(*steps.best_to_drop(), -1)] if drops and count else []
+            scored = [(score(error, count + change), place) for error, place, change in moves]
+            if not scored or (k is None and min(scored)[0] >= score(steps.error, count)):
                 break
-            chosen = best
-        return chosen
+            steps.toggle(min(scored)[1])
+        return frozenset(steps.chosen)
 
 
 def criteria(data: Dataset, squared_error: float, count: int) -> dict[str, float]:
@@ -75,12 +78,10 @@ def best(data: Dataset) -> ok.Model:
     """The least squared error with at most k features, proved by a MIP."""
     m, small = ok.Model("mip"), Reduced(data)
     k = len(small.select(True, True, None)) if data.k is None else data.k
-    (w, b), used, rows = (
-        data.coefficients(m),
-        m.binary("used", data.features),
-        ok.Set("direction", range(len(small.z))),
-    )
-    scaled = ok.data(small.unit, data.features) * w
+    (w, b), used = data.coefficients(m), m.binary("used", data.features)
+    # The solver's tolerances apply to scaled coefficients, so the units of the data do not matter.
+    scaled, rows = m.var("scaled coefficient", data.features), ok.Set("direction", range(len(small.z)))
+    m.add(scaled == ok.data(small.unit, data.features) * w, "scaling")
     if data.intercept:
         m.add(b + ok.data(small.means[:-1], data.features) @ w == small.means[-1], "intercept")
     low, high = (ok.data(side, data.features) for side in _reach(data, small, k))
@@ -90,9 +91,12 @@ def best(data: Dataset) -> ok.Model:
     else:
         m.add(ok.implies(used == 0, scaled == 0, allow_unbounded=True), "zero unless used")
     m.add(used.sum() <= k, "k")
-    m.minimize(
-        small.total * ((ok.data(small.R, rows, data.features) @ scaled - ok.data(small.z, rows)) ** 2).sum()
-    )
+    errors = ok.data(small.R, rows, data.features) @ scaled - ok.data(small.z, rows)
+    m.minimize(small.total * (errors**2).sum())
+    if not data.is_restricted:
+        chosen = list(small.select(True, True, None) if data.k is None else small.select(True, False, k))
+        m.start_from({used: ok.data(np.isin(np.arange(len(data.features)), chosen), data.features)})
+    m.stop_at(time_limit=USUAL_SECONDS)
     return m
 
 
@@ -158,16 +162,25 @@ def read(source: ok.Source) -> Dataset:
     return LEARNER.tuned(data, "mip") if data.folds and data.k is None else data
 
 
+def _only_used(data: Dataset, result: ok.Result) -> ok.Result:
+    """On badly scaled data, the MIP can leave an unused coefficient within the solver's tolerance of 0."""
+    if "used" not in result.model.variables:
+        return result
+    w, used = result["coefficient"], result["used"]
+    level = result["intercept"] + data.moments[0] @ (w - w * used).to_numpy() if data.intercept else 0.0
+    return ok.Result.of_values("mip", {"coefficient": w * used, "intercept": level}, result.solution)
+
+
 def scores(data: Dataset, result: ok.Result) -> dict[str, float]:
+    result = _only_used(data, result)
     count = int(np.count_nonzero(result["coefficient"].values))
     return {"features": count, **criteria(data, fit_scores(LEARNER, data, result)["squared error"], count)}
 
 
 def view(data: Dataset, result: ok.Result) -> ok.View:
     count, aic, bic = map(ok.shown, scores(data, result).values())
-    return fit_view(
-        LEARNER, data, result, [f"{count} of {len(data.features)} features, with AIC {aic} and BIC {bic}."]
-    )
+    line = f"{count} of {len(data.features)} features, with AIC {aic} and BIC {bic}."
+    return fit_view(LEARNER, data, _only_used(data, result), [line])
 
 
 FAMILY = ok.Family(

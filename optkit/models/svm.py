@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 import optkit as ok
+from optkit.kit import check_limit
 from optkit.models._learning.dataset import Dataset, decision
 from optkit.models._learning.learner import Learner
 from optkit.models._learning.reading import PATH, SETTINGS, TABLES, read_dataset
@@ -25,7 +27,9 @@ OWN = (
     ok.Setting("degree", int, 3, "Of the poly kernel"),
     PATH,
 )
-MOST_FOR_KERNELS = 10_000  # points, since the kernel matrix is dense
+DUAL_BY_DEFAULT, MOST_FOR_KERNELS = 1000, 4000  # points, since the kernel matrix is dense
+KERNEL_CELLS = 2**22  # that are computed at a time
+OPTIMAL_GAP = 1e-6
 
 
 def _margins(name: str, data: Dataset) -> tuple[ok.Model, Any, Any]:
@@ -63,12 +67,16 @@ def l1(data: Dataset) -> ok.Model:
     return m
 
 
-def dual(data: Dataset) -> ok.Model:
-    """The soft margin's dual, with a multiplier for each point. It takes kernels."""
+def _require_unrestricted(data: Dataset) -> None:
     if data.is_restricted:
         raise ok.InputError(
             "The dual has no coefficients to put signs, bounds or rules on. Use the formulation primal."
         )
+
+
+def dual(data: Dataset) -> ok.Model:
+    """The soft margin's dual, with a multiplier for each point. It takes kernels."""
+    _require_unrestricted(data)
     m = ok.Model("dual")
     multiplier = m.var("multiplier", data.points, lb=0, ub=_costs(data))
     signed = data.signs * multiplier
@@ -80,11 +88,49 @@ def dual(data: Dataset) -> ok.Model:
         m.maximize(multiplier.sum() - ((data.unit * w) ** 2).sum() / 2)
     elif len(data.points) > MOST_FOR_KERNELS:
         raise ok.InputError(
-            f"A kernel takes up to {MOST_FOR_KERNELS:,} points, and there are {len(data.points):,}. Use a sample."
+            f"With a kernel, dual takes up to {MOST_FOR_KERNELS:,} points, and there are {len(data.points):,}. "
+            "Use the formulation smo."
         )
     else:
-        m.maximize(multiplier.sum() - ok.quad(signed, _kernel(data, data.X)) / 2)
+        signs = data.signs.to_numpy()
+        signed_kernel = _kernel(data, data.X, data.X) * np.outer(signs, signs)
+        m.maximize(multiplier.sum() - ok.quad(multiplier, signed_kernel) / 2)
     return m
+
+
+def smo(data: Dataset) -> ok.Method:
+    """The dual with a kernel on many points, by libsvm's steps on two multipliers at a time."""
+    _require_unrestricted(data)
+    if data.kernel == "linear" or not data.intercept or sp.issparse(data.X):
+        raise ok.InputError("smo needs a kernel, an intercept and dense data. Use the formulation dual.")
+    check_limit("CELLS", len(data.y) ** 2 // 5, "A kernel on these points", "Use a sample, or kernel=linear.")
+    if len(np.unique(data.y[_costs(data).to_numpy() > 0])) < 2:
+        raise ok.InputError("smo needs a point of each class with a cost above 0.")
+    return ok.Method("smo", partial(_smo, data))
+
+
+def _smo(data: Dataset, options: ok.Options) -> ok.Result:
+    """The answer is optimal if the primal's objective at the same fit is as good as equal."""
+    from sklearn.svm import SVC
+
+    signs, costs, signed = data.signs.to_numpy(), _costs(data).to_numpy(), np.zeros(len(data.y))
+    counted = np.flatnonzero(costs)
+    fit = SVC(kernel=data.kernel, tol=1e-7, **_kernel_settings(data))
+    fit.fit(_scaled(data, data.X[counted]), signs[counted], costs[counted])
+    signed[counted[fit.support_]], level = fit.dual_coef_[0], float(fit.intercept_[0])
+    pull, multiplier = _kernel_sums(data, data.X, signed), signs * signed
+    half_square = signed @ pull / 2
+    objective = float(multiplier.sum() - half_square)
+    bound = float(half_square + costs @ np.maximum(1 - signs * (pull + level), 0))
+    is_within = ((multiplier >= 0) & (multiplier <= costs * (1 + 1e-9))).all()
+    solution = ok.Solution(
+        "optimal" if bound - objective <= OPTIMAL_GAP * bound else "feasible",
+        objective=objective,
+        bound=bound,
+        verified=bool(is_within and abs(signed.sum()) <= 1e-9 * multiplier.sum()),
+    )
+    values: dict[str, Any] = {"multiplier": ok.data(multiplier, data.points), "intercept": level}
+    return ok.Result.of_values("smo", values, solution)
 
 
 def _centre(data: Dataset) -> np.ndarray:
@@ -97,26 +143,41 @@ def _scaled(data: Dataset, rows: Any) -> Any:
     return (rows if sp.issparse(rows) else rows - _centre(data)) * (1 / data.unit.to_numpy())
 
 
-def _kernel(data: Dataset, rows: Any) -> np.ndarray:
+def _kernel_settings(data: Dataset) -> dict[str, float]:
+    return {"gamma": data.gamma or 1 / len(data.features), "degree": data.degree, "coef0": 1}
+
+
+def _kernel(data: Dataset, rows: Any, columns: Any) -> np.ndarray:
     from sklearn.metrics.pairwise import pairwise_kernels
 
-    settings = {"gamma": data.gamma, "degree": data.degree, "coef0": 1}
-    return pairwise_kernels(
-        _scaled(data, rows), _scaled(data, data.X), data.kernel, filter_params=True, **settings
-    )
+    both = _scaled(data, rows), _scaled(data, columns)
+    return pairwise_kernels(*both, data.kernel, filter_params=True, **_kernel_settings(data))
+
+
+def _kernel_sums(data: Dataset, rows: Any, signed: np.ndarray) -> np.ndarray:
+    """The kernel between each row and the points, weighted by their signed multipliers."""
+    support = np.flatnonzero(signed)
+    if not len(support):
+        return np.zeros(rows.shape[0])
+    points, step = data.X[support], 1 + KERNEL_CELLS // len(support)
+    parts = (rows[start : start + step] for start in range(0, rows.shape[0], step))
+    return np.concatenate([_kernel(data, part, points) @ signed[support] for part in parts])
 
 
 def decide(data: Dataset, result: ok.Result, rows: Any) -> np.ndarray:
-    if result.model.name != "dual":
+    if result.model.name == "smo":
+        level = result["intercept"]
+    elif result.model.name == "dual":
+        level = result.dual("balance") if data.intercept else 0  # the intercept is the price of the balance
+    else:
         return decision(data, result, rows)
-    level = result.dual("balance") if data.intercept else 0  # the intercept is the price of the balance
     if data.kernel == "linear":
         return _scaled(data, rows) @ (data.unit * result["coefficient"]).to_numpy() + level
-    return _kernel(data, rows) @ (data.signs * result["multiplier"]).to_numpy() + level
+    return _kernel_sums(data, rows, (data.signs * result["multiplier"]).to_numpy()) + level
 
 
 LEARNER = Learner(
-    {"primal": primal, "dual": dual, "l1": l1, "hard": hard},
+    {"primal": primal, "dual": dual, "smo": smo, "l1": l1, "hard": hard},
     classifies=True,
     parameter="cost",
     grid=lambda data, formulation: list(np.geomspace(1e-3, 1e2, 11)) * (formulation != "hard"),
@@ -125,35 +186,43 @@ LEARNER = Learner(
 
 
 def suited(data: Dataset) -> list[str]:
-    return (
-        ["dual"]
-        if data.kernel != "linear"
-        else ["primal", *["dual"] * (not data.is_restricted), "l1", "hard"]
-    )
+    if data.kernel == "linear":
+        return ["primal", *["dual"] * (not data.is_restricted), "l1", "hard"]
+    if not data.intercept or sp.issparse(data.X):
+        return ["dual"]
+    count = len(data.y)
+    return ["dual", "smo"] if count <= DUAL_BY_DEFAULT else ["smo", *["dual"] * (count <= MOST_FOR_KERNELS)]
 
 
 def read(source: ok.Source) -> Dataset:
+    if min(map(source.setting, ("positive_cost", "negative_cost"))) < 0:
+        raise ok.InputError("positive_cost and negative_cost must be 0 or more.")
     data = read_dataset(source, OWN, classifies=True)
     return LEARNER.tuned(data, suited(data)[0]) if data.folds and source.setting("cost") is None else data
 
 
-def scores(data: Dataset, result: ok.Result) -> dict[str, float]:
+def _width(data: Dataset, result: ok.Result) -> float:
     if data.kernel == "linear":
         length = ok.norm(data.unit * result["coefficient"])
     else:
         length = max(2 * (result["multiplier"].sum() - (result.objective or 0)), 0) ** 0.5
-    support = int(np.count_nonzero(data.signs.to_numpy() * decide(data, result, data.X) <= 1 + 1e-5))
-    return {
-        **fit_scores(LEARNER, data, result),
-        "margin": 2 / length if length else np.inf,
-        "support vectors": support,
-    }
+    return 2 / length if length else np.inf
+
+
+def _support(data: Dataset, result: ok.Result) -> tuple[np.ndarray, np.ndarray]:
+    """Each point's signed margin, and the places of the support vectors."""
+    margin = data.signs.to_numpy() * decide(data, result, data.X)
+    return margin, np.flatnonzero(margin <= 1 + 1e-5)
+
+
+def scores(data: Dataset, result: ok.Result) -> dict[str, float]:
+    own = {"margin": _width(data, result), "support vectors": len(_support(data, result)[1])}
+    return {**fit_scores(LEARNER, data, result), **own}
 
 
 def view(data: Dataset, result: ok.Result) -> ok.View:
-    _, width, count = map(ok.shown, scores(data, result).values())
-    margin = data.signs.to_numpy() * decide(data, result, data.X)
-    support = np.flatnonzero(margin <= 1 + 1e-5)
+    margin, support = _support(data, result)
+    width, count = ok.shown(_width(data, result)), ok.shown(len(support))
     support = support[np.argsort(-margin[support].round(5), kind="stable")]
     lines = [
         f"The margin is {width} wide{' on standardised data' * data.scale}, with {count} support vectors.",

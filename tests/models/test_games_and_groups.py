@@ -6,7 +6,7 @@ import pytest
 from scipy.optimize import linprog
 
 import optkit as ok
-from optkit.models import communities, design, game, kmeans
+from optkit.models import _lloyd, communities, design, game, kmeans
 
 
 def solved(cli, tmp_path, family, text, *words):
@@ -44,6 +44,28 @@ def test_random_games(seed):
     assert game.commitment(played).solve().objective == pytest.approx(
         max(-lp.fun for lp in one_lp_each if lp.success)
     )
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e9])
+@pytest.mark.parametrize("formulation", ["minimax", "nash", "correlated", "commitment"])
+def test_the_units_of_payoffs_do_not_matter(formulation, unit):
+    rows, columns = ok.Set("row", range(2)), ok.Set("column", range(2))
+    payoff = unit * ok.data([[1, -1], [-2, 3]], rows, columns)
+    played = game.Game(rows, columns, payoff, -payoff)
+    result = ok.family("game").build(played, formulation).solve()
+    assert game.outcomes(played, result).sum(axis=1) == pytest.approx([5 / 7, 2 / 7])
+
+
+@pytest.mark.parametrize(("k", "sizes"), [(3, (1, 110)), (6, (50, 50)), (4, (70, 300))])
+def test_points_are_placed_within_sizes_at_nearly_the_least_cost(k, sizes):
+    rng = np.random.default_rng(k)
+    costs = rng.random((k, 300)) + np.arange(k)[:, None] / 4
+    counts, once = np.kron(np.eye(k), np.ones(300)), np.tile(np.eye(300), k)
+    limits = np.repeat([sizes[1], -sizes[0]], k)
+    least = linprog(costs.ravel(), np.vstack([counts, -counts]), limits, once, np.ones(300)).fun
+    cluster = _lloyd._within_sizes(costs, sizes, np.zeros(k))
+    assert sizes[0] <= np.bincount(cluster).min() <= np.bincount(cluster).max() <= sizes[1]
+    assert costs[cluster, np.arange(300)].sum() == pytest.approx(least, rel=1e-3)
 
 
 @pytest.mark.parametrize("largest", [8, 3])

@@ -94,7 +94,7 @@ def test_svm_primal_dual_and_libsvm_agree(seed):
     y, weights = np.where(y > 5, "up", "down"), np.linspace(0.5, 2, 60)
     Z = StandardScaler().fit_transform(X)
     expected = solved("svm", Z, y, "primal", "clarabel", weights=weights, scale=False).objective
-    for kernel, formulation in (("linear", "primal"), ("linear", "dual"), ("rbf", "dual")):
+    for kernel, formulation in (("linear", "primal"), ("linear", "dual"), ("rbf", "dual"), ("rbf", "smo")):
         data = ok.Dataset(X, y, weights=weights, kernel=kernel)
         result = ok.family("svm").build(data, formulation).solve()
         fit = svm.SVC(kernel=kernel, gamma="auto", tol=1e-9).fit(Z, y, weights)
@@ -113,9 +113,56 @@ def test_logistic_matches_scikit_learn():
         loss = np.logaddexp(0, -np.where(y, 1, -1) * fit.decision_function(Z)).mean() + (
             fit.coef_**2
         ).sum() / (240 * strength)
-        assert solved("logistic", X, y, formulation, penalty=0.05, l1_ratio=0).objective == pytest.approx(
-            loss, rel=1e-7
-        )
+        for name, penalty in ((formulation, 0.05), ("newton", 0.05 * (formulation == "penalised"))):
+            result = solved("logistic", X, y, name, penalty=penalty, l1_ratio=0)
+            assert result.objective == pytest.approx(loss, rel=1e-7)
+
+
+@pytest.mark.parametrize("formulation", ["plain", "newton"])
+@pytest.mark.parametrize(("last", "is_infinite"), [("yes", True), ("no", False)])
+def test_a_category_of_one_class_is_pointed_out(cli, tmp_path, formulation, last, is_infinite):
+    (tmp_path / "a.csv").write_text(f"shop,sold\na,yes\na,no\na,no\nb,yes\nb,yes\nb,{last}\n")
+    said = cli("solve", "logistic", tmp_path / "a.csv", "--formulation", formulation).out
+    assert ("infinite" in said) == is_infinite
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "poly"])
+def test_libsvm_reaches_the_optimum_of_the_dual(kernel):
+    X, y = sample(1)
+    settings = {"kernel": kernel, "weights": np.arange(60) % 3}
+    expected = solved("svm", X, y > 5, "dual", "clarabel", **settings).objective
+    assert solved("svm", X, y > 5, "smo", **settings).objective == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize("unit", [1e-8, 1e9])
+@pytest.mark.parametrize(
+    ("family", "formulation", "power"),
+    [("regression", "least-absolute", 1), ("regression", "minimax", 1), ("subset", "mip", 2)],
+)
+def test_the_units_of_the_target_do_not_matter(family, formulation, power, unit):
+    X, y = sample(0, awkward=False)
+    expected = solved(family, X, y, formulation, k=2).objective
+    assert solved(family, X, unit * y, formulation, k=2).objective / unit**power == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("formulation", ["forward", "backward", "stepwise"])
+def test_stepwise_methods_match_refitting_at_every_step(formulation, seed):
+    X, y = sample(seed, 30, 9, awkward=False)
+    X = X + X[:, [0]] + np.roll(X, 1, axis=1)
+
+    def aic(chosen):
+        A = np.column_stack([np.ones(30), X[:, sorted(chosen)]])
+        return 30 * np.log(np.mean((y - A @ np.linalg.lstsq(A, y)[0]) ** 2)) + 2 * len(chosen)
+
+    chosen = set(range(9)) if formulation == "backward" else set()
+    while True:
+        free = {"forward": set(range(9)) - chosen, "backward": chosen, "stepwise": range(9)}[formulation]
+        if (best := min([chosen, *(chosen ^ {place} for place in free)], key=aic)) == chosen:
+            break
+        chosen = best
+    result = ok.family("subset").build(ok.Dataset(X, y), formulation).solve()
+    assert set(np.flatnonzero(result["coefficient"].to_numpy())) == chosen
 
 
 def test_inseparable_points_are_named(cli, tmp_path):
@@ -173,6 +220,13 @@ def test_best_subset_matches_enumeration(seed, k):
     result = solved("subset", X, y, k=k)
     assert result.objective == pytest.approx(best_errors(StandardScaler().fit_transform(X), y, k), rel=1e-7)
     assert np.count_nonzero(result["coefficient"].to_numpy()) == k
+
+
+@pytest.mark.parametrize("unit", [1e-8, 1e9])
+def test_best_subset_counts_k_features_on_awkward_data(unit):
+    X, y = sample(3)
+    data, family = ok.Dataset(X, unit * y, k=2), ok.family("subset")
+    assert family.scores(data, family.build(data).solve())["features"] == 2
 
 
 def test_the_course_data(cli, public_data, tmp_path):

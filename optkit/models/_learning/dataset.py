@@ -68,6 +68,7 @@ class Dataset:
             ("quantile", 0 < self.quantile < 1, "between 0 and 1"),
             ("cost", self.cost > 0, "above 0"),
             ("gamma", self.gamma is None or self.gamma > 0, "above 0"),
+            ("degree", self.degree >= 1, "1 or more"),
             (
                 "k",
                 0 <= (self.k or 0) <= self.X.shape[1],
@@ -92,11 +93,13 @@ class Dataset:
 
     def filled(self, rows: Any) -> Any:
         """Rows like X's, with blanks imputed from this dataset alone, so that nothing leaks across folds."""
-        if not self.impute:
-            return rows
+        return self._imputer.transform(rows) if self.impute else rows
+
+    @cached_property
+    def _imputer(self) -> Any:
         from sklearn.impute import SimpleImputer
 
-        return SimpleImputer(keep_empty_features=True).fit(self.X).transform(rows)
+        return SimpleImputer(keep_empty_features=True).fit(self.X)
 
     @cached_property
     def matrix(self) -> Any:
@@ -123,6 +126,12 @@ class Dataset:
     @cached_property
     def response(self) -> ok.Data:
         return ok.data(self.y, self.points)
+
+    @cached_property
+    def target_spread(self) -> float:
+        """The standard deviation of y, which is exactly 0 if y is constant."""
+        y = self.response.to_numpy()
+        return float((y - y[0]).std())
 
     @cached_property
     def classes(self) -> np.ndarray:
@@ -165,11 +174,11 @@ class Dataset:
             b, mean = level, 0 * mean
         if not (penalised or self.is_restricted) and X.shape[1] <= MOST_FOR_RANK:
             # With nothing to hold them, the coefficients of collinear columns would fit the rounding errors.
-            m.fix(w[self.features.where(_redundant(X, mean * self.intercept))], 0)
+            m.fix(w[self.features.where(redundant(X, mean * self.intercept))], 0)
         return w, ok.data(X, self.points, self.features) @ w + b
 
 
-def _redundant(X: Any, mean: np.ndarray) -> np.ndarray:
+def redundant(X: Any, mean: np.ndarray) -> np.ndarray:
     """Which columns add nothing to the others, once their means are taken off."""
     from scipy.linalg import lapack
 

@@ -61,7 +61,8 @@ def fit_view(
     else:
         mean_square = np.mean((data.y - guess) ** 2)
         quality = f"On its {len(guess):,} points, the root mean square error is {ok.shown(mean_square**0.5)}"
-        quality += f" and R squared is {1 - mean_square / data.y.var():.4f}." if data.y.var() else "."
+        variance = data.target_spread**2
+        quality += f" and R squared is {1 - mean_square / variance:.4f}." if variance else "."
         pictures.append(ok.Picture("Fitted against actual", partial(_draw_fit, data, guess)))
     said = [*lines, quality]
     if is_linear and len(learner.grid(data, formulation)):

@@ -41,6 +41,22 @@ class Series:
             )
 
 
+def recursed(polynomial: Any, pushes: Any) -> np.ndarray:
+    """The y for which y[t] + polynomial[1] * y[t - 1] + ... = pushes[t], from rest, for each row of pushes.
+
+    This is scipy.signal.lfilter as a banded triangular solve, which takes far less time to import.
+    """
+    from scipy.linalg import lapack
+
+    bands = np.array([polynomial[::-1]], float).repeat(pushes.shape[-1], axis=0)
+    return lapack.dtbtrs(bands.T, pushes.T, "U", "T", "U")[0].T
+
+
+def convolved(polynomial: Any, values: np.ndarray) -> np.ndarray:
+    """values[t] + polynomial[1] * values[t - 1] + ..., with zeros before the first."""
+    return np.convolve(values, polynomial)[: len(values)]
+
+
 def fit_result(
     name: str, series: Series, found: Any, objective: float, parameters: Mapping[str, float], **arrays: Any
 ) -> ok.Result:
