@@ -7,7 +7,7 @@ from optkit.formats import dimacs, tsplib
 from optkit.formats.tables import cells
 from optkit.formats.tables.grids import SUFFIXES
 from optkit.formats.tables.margins import TOTAL
-from optkit.formats.tables.table import loose_index
+from optkit.formats.tables.spellings import loose_index
 from optkit.formats.tokens import Tokens
 from optkit.solvers.graphs.graph import Graph, adjacency, climb, reachable
 from optkit.solvers.graphs.max_flow import stranded_nodes

@@ -51,10 +51,15 @@ class Calendar:
         first, last = self.days.label_at(0), self.days.label_at(len(self.days) - 1)
         raise ValueError(f"is not among the days, which run from {first} to {last}")
 
-    def selections(self, table: ok.Table, column: str, blank: str | None = None) -> list[list[int]]:
-        """The days that each row of a table names."""
+    def selections(
+        self, table: ok.Table, column: str, blank: str | None = None, until: str = ""
+    ) -> list[list[int]]:
+        """The days that each row of a table names. The column `until`, if it is there, ends their range."""
         known: dict[str, list[int]] = {"": []}
         texts = table.labels(column, blank)
+        if until in table.roles:
+            ends = zip(table.labels(column), table.labels(until, ""))
+            texts = [f"{first} to {last}" if last else first for first, last in ends]
         for row, text in enumerate(texts):
             try:
                 known[text] = known[text] if text in known else self.select(text)

@@ -17,7 +17,12 @@ STATES = ok.Schema(
     "a row for each state",
     (
         ok.Column("state", "Its name", ("name", "states", "district", "county", "province")),
-        ok.Column("population", "The people to win over", ("pop", "voters", "people")),
+        ok.Column(
+            "population",
+            "The people to win over",
+            ("pop", "voters", "people"),
+            cue="population|voters|electorate",
+        ),
         ok.Column("code", "A short name, which other cells may use", ("abbreviation", "abbr"), False),
         ok.Column(
             "neighbors", "The states that it borders, separated by ;", ("neighbours", "borders"), False

@@ -15,10 +15,10 @@ from optkit.models._places import (
     METRIC,
     Places,
     distances,
-    has_column,
     matrix_by_heading,
     read_names,
     read_places,
+    take_as_list,
     without_remarks,
 )
 
@@ -30,13 +30,17 @@ SITES = ok.Schema(
     (
         ok.Column("site", "Its name", (*SITE_NAMES, "name", "location", "id"), False),
         ok.Column(
-            "fixed cost", "The cost of opening it", ("fixed", "opening cost", "setup cost", "cost", "rent")
+            "fixed cost",
+            "The cost of opening it",
+            ("fixed", "opening cost", "setup cost", "cost", "rent"),
+            cue="fixed|opening cost|cost to open",
         ),
         ok.Column(
             "capacity",
             "The most demand that it can serve; blank for no limit",
             ("supply", "cap", "max capacity"),
             False,
+            cue="capacity$|^capacity (in|per)|throughput",
         ),
         *COORDINATES,
     ),
@@ -48,7 +52,7 @@ CUSTOMERS = ok.Schema(
     "a row for each customer",
     (
         ok.Column("customer", "Its name", (*CUSTOMER_NAMES, "name", "location", "id"), False),
-        ok.Column("demand", "How much it needs", ("quantity", "volume", "amount")),
+        ok.Column("demand", "How much it needs", ("quantity", "volume", "amount"), cue="demand"),
         *COORDINATES,
     ),
     aliases=("clients", "stores", "shops", "markets", "demand", "demands"),
@@ -59,7 +63,12 @@ COSTS = ok.Schema(
     (
         ok.Column("site", "One of the sites", (*SITE_NAMES, "from")),
         ok.Column("customer", "One of the customers", (*CUSTOMER_NAMES, "to")),
-        ok.Column("cost", "The cost of one unit of demand", ("unit cost", "cost per unit", "shipping cost")),
+        ok.Column(
+            "cost",
+            "The cost of one unit of demand",
+            ("unit cost", "cost per unit", "shipping cost"),
+            cue="cost|rate|freight",
+        ),
     ),
     aliases=("cost", "shipping", "transport", "routes", "lanes"),
     required=False,
@@ -189,10 +198,8 @@ def _from_one_table(source: ok.Source) -> Region:
 
 
 def _costs(source: ok.Source, table: ok.Table, sites: ok.Set, customers: ok.Set) -> np.ndarray:
-    if all(has_column(table, column) for column in COSTS.columns):
-        source.take(table, COSTS).require(
-            table.numbers("cost", np.inf) > -np.inf, "cost", "it must be a number."
-        )
+    if take_as_list(source, table, COSTS):
+        table.require(table.numbers("cost", np.inf) > -np.inf, "cost", "it must be a number.")
         return table.lookup("cost", {"site": sites, "customer": customers}, np.inf, blank=np.inf).to_numpy()
     members = {cells.key(label) for label in (*sites, *customers)}
     side = next((h for h in table.headings if cells.key(h) not in members), table.headings[0])

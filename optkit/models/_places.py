@@ -77,6 +77,24 @@ def distances(origins: Places, targets: Places, metric: str) -> np.ndarray:
     return np.floor(apart + 0.5) if metric == "rounded" else apart
 
 
+def take_as_list(source: ok.Source, table: ok.Table, schema: ok.Schema) -> bool:
+    """Take a table if it lists pairs and a number for each: by its headings, or as two names and a number."""
+    tail, head, number = schema.columns
+    # A matrix may have `site` above its names and a customer called `Market` above some numbers.
+    ends = [table.is_numeric(heading) for end in (tail, head) for heading in end.among(table.headings)[:1]]
+    if len(ends) == 2 and (has_column(table, number) or ends[0] == ends[1]):
+        source.take(table, schema)
+        return True
+    if list(map(table.is_numeric, table.headings)) != [False, False, True]:
+        return False
+    first, second, last = table.headings
+    if any(end.among([name]) or end.cued([name]) for end, name in ((tail, second), (head, first))):
+        first, second = second, first
+    table.roles |= {tail.name: first, head.name: second, number.name: last}
+    source.note(f"{table.place}: {first!r} is read as {tail.name}, and {second!r} as {head.name}.")
+    return True
+
+
 def without_remarks(table: ok.Table, side: str) -> list[str]:
     """A matrix's headings: all those without a role, but for its row labels, plain text and totals."""
     headings = [heading for heading in table.others if heading != side]

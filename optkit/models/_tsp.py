@@ -19,6 +19,7 @@ from optkit.models._places import (
     matrix_by_heading,
     read_names,
     read_places,
+    take_as_list,
     without_remarks,
 )
 
@@ -33,8 +34,12 @@ DISTANCES = ok.Schema(
     "distances",
     "a row for each road; or a matrix, from each row's city to each column's. A blank means no road",
     (
-        ok.Column("from", "The city that the road leaves", ("origin", "source", "tail", "start")),
-        ok.Column("to", "The city that it enters", ("destination", "target", "head", "end")),
+        ok.Column(
+            "from", "The city that the road leaves", ("origin", "source", "tail", "start"), cue="from|origin"
+        ),
+        ok.Column(
+            "to", "The city that it enters", ("destination", "target", "head", "end"), cue="to|destination"
+        ),
         ok.Column(
             "distance",
             "Its length, time or cost",
@@ -111,10 +116,10 @@ def _from_tables(source: ok.Source) -> Atlas:
     if listed is not None and roads is None and len(listed) and _is_square(listed):
         roads, cities, listed.roles = listed, None, {}
     if roads is not None:
-        is_list = has_column(roads, DISTANCES.columns[0]) and has_column(roads, DISTANCES.columns[1])
-        cities, distance = (
-            _road_list(source.take(roads, DISTANCES), cities) if is_list else _matrix(roads, cities)
-        )
+        if take_as_list(source, roads, DISTANCES):
+            cities, distance = _road_list(roads, cities)
+        else:
+            cities, distance = _matrix(roads, cities)
         return Atlas(cities, _with_ways_back(distance, source), places)
     if listed is None or cities is None or places is None:
         raise ok.InputError(
@@ -199,8 +204,22 @@ def _is_numbered(table: ok.Table) -> bool:
     )
 
 
+def _blank_a_half_of_zeros(distance: np.ndarray, two_way: bool | None) -> None:
+    """Zeros all over one side of the diagonal may fill up a triangle, or be changeovers that cost nothing."""
+    below = np.tri(len(distance), k=-1, dtype=bool)
+    empty = [half for half in (below, below.T) if not distance[half].any()]
+    if len(empty) == 1 and two_way is None:
+        raise ok.InputError(
+            "The distances on one side of the diagonal are all 0. If those on the other side hold both ways, "
+            "add --set two_way=yes. If these trips are free, add --set two_way=no."
+        )
+    if len(empty) == 1 and two_way:
+        distance[empty[0]] = np.inf
+
+
 def _with_ways_back(distance: np.ndarray, source: ok.Source) -> np.ndarray:
     np.fill_diagonal(distance, np.inf)
+    _blank_a_half_of_zeros(distance, source.setting("two_way"))
     given = np.isfinite(distance)
     lone, two_way = np.count_nonzero(given & ~given.T), source.setting("two_way")
     if two_way is None and lone:

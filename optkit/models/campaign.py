@@ -159,6 +159,26 @@ def prices(campaign: Campaign, result: ok.Result) -> list[str]:
     return [f"With these visits, more budget wins votes at a rate of {ok.shown(price)} a day."]
 
 
+def diagnose(campaign: Campaign, result: ok.Result) -> list[str]:
+    """Rules that ask, each on its own, for more visits than the days or the budget have room for."""
+    if result.status != "infeasible":
+        return []
+    fitting = np.floor(campaign.available.to_numpy() / campaign.shortest_visit + 1e-9)
+    states = campaign.rule_states.to_numpy().sum(1, keepdims=True)
+    each_day = np.minimum(states, np.minimum(fitting, campaign.states_per_day))
+    room = (each_day * campaign.rule_days.to_numpy()).sum(1)
+    lines = []
+    for rule, wanted, most in zip(campaign.rules, campaign.at_least.to_numpy(), room):
+        asks = f"The rule for {rule} asks for {wanted:g} visits"
+        if wanted > most:
+            lines.append(f"{asks}, but its days have room for {most:g}.")
+        elif (needed := wanted * campaign.shortest_visit) > campaign.budget:
+            lines.append(
+                f"{asks}, which take {needed:g} days at least, but the budget is {campaign.budget:g}."
+            )
+    return lines[:5]
+
+
 FAMILY = ok.Family(
     name="campaign",
     summary="A candidate's days in each state, for the most votes within rules on visits and travel",
@@ -171,5 +191,6 @@ FAMILY = ok.Family(
     example="swing-states",
     scores=lambda campaign, result: {"exact votes": exact_votes(campaign, result)},
     prices=prices,
+    diagnose=diagnose,
     locate=lambda campaign, name, side: campaign.cells.get((name, side)),
 )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import optkit as ok
+from optkit.kit import Graph, listing, stranded_nodes
 from optkit.models._facility import SETTINGS, TABLES, Region, read
 from optkit.models._places import frame_map
 
@@ -121,11 +122,36 @@ def diagnose(region: Region, result: ok.Result) -> list[str]:
         return [f"Demand is {needed} in all, but the sites that may open hold at most {held}."]
     within = np.where(allowed, capacity[:, None], 0)
     room = within.max(axis=0) if region.single_source else within.sum(axis=0)
-    return [
+    alone = [
         f"Customer {region.customers.label_at(short)} needs {ok.shown(demand[short])}, "
         f"but can get at most {ok.shown(room[short])}{' from one site' * region.single_source}."
         for short in np.flatnonzero(demand > room)[:5]
     ]
+    return alone or _short_together(region, allowed) or _settings_at_fault(region)
+
+
+def _short_together(region: Region, allowed: np.ndarray) -> list[str]:
+    """Customers who need more than all the sites that may serve them hold."""
+    demand, (site, customer) = region.demand.to_numpy(), np.nonzero(allowed)
+    capacity, count = np.minimum(region.capacity.to_numpy(), demand.sum()), len(demand)
+    unlimited = np.full(len(site), np.inf)
+    stranded = stranded_nodes(
+        Graph(customer, count + site, np.zeros(len(site)), unlimited, np.r_[demand, -capacity])
+    )
+    customers, sites = np.flatnonzero(stranded[:count]), np.flatnonzero(stranded[count:])
+    if demand[customers].sum() <= capacity[sites].sum():
+        return []
+    return [
+        f"Customers {listing(map(region.customers.label_at, customers))} need {ok.shown(demand[customers].sum())} "
+        f"in all, but the sites that may serve them ({listing(map(region.sites.label_at, sites))}) "
+        f"hold {ok.shown(capacity[sites].sum())}."
+    ]
+
+
+def _settings_at_fault(region: Region) -> list[str]:
+    limits = ["single_source=yes"] * region.single_source
+    limits += [f"max_open={region.max_open}"] * (region.max_open is not None)
+    return [f"The sites could serve everyone, but not with {' and '.join(limits)}."] if limits else []
 
 
 FAMILY = ok.Family(

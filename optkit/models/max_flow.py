@@ -13,9 +13,9 @@ from optkit.kit import reachable
 from optkit.models._networks.drawing import Layer, draw_network
 from optkit.models._networks.network import SMALL, Network, NetworkFamily, counted, in_use, in_whole_numbers
 from optkit.models._networks.reading import read_network, terminal
-from optkit.models._networks.tables import CAPACITY, CAPACITY_NAMES, PLACES, SETTINGS, arcs_schema
+from optkit.models._networks.tables import ARC_CAPACITY, CAPACITY, PLACES, SETTINGS, arcs_schema
 
-ARCS = arcs_schema(ok.Column("capacity", "The most that it carries; blank for no limit", CAPACITY_NAMES))
+ARCS = arcs_schema(ARC_CAPACITY)
 USUAL_NAMES = {"source": ("source", "Source", "s", "S"), "sink": ("sink", "Sink", "t", "T")}
 
 
@@ -94,8 +94,9 @@ def view(network: Network, result: ok.Result) -> ok.View:
 def diagnose(network: Network, result: ok.Result) -> list[str]:
     if result.status != "unbounded":
         return []
+    start, end = network.name(network.source), network.name(network.target)
     return [
-        f"A path from {network.name(network.source)} to {network.name(network.target)} has no capacity limit."
+        f"A path from {start} to {end} has no capacity limit. A blank capacity is no limit; 0 closes an arc."
     ]
 
 

@@ -22,8 +22,9 @@ from optkit.models._networks.network import (
 )
 from optkit.models._networks.reading import read_network
 from optkit.models._networks.tables import (
+    ARC_CAPACITY,
     CAPACITY,
-    CAPACITY_NAMES,
+    COST_CUE,
     COST_NAMES,
     DEMAND,
     NODE,
@@ -35,8 +36,8 @@ from optkit.models._networks.tables import (
 from optkit.models._places import COORDINATES
 
 ARCS = arcs_schema(
-    ok.Column("cost", "For each unit that it carries", COST_NAMES),
-    ok.Column("capacity", "The most that it carries; blank for no limit", CAPACITY_NAMES, False),
+    ok.Column("cost", "For each unit that it carries", COST_NAMES, cue=COST_CUE),
+    replace(ARC_CAPACITY, required=False),
     ok.Column(
         "lower", "The least that it must carry", ("lower bound", "min", "minimum", "min flow", "lb"), False
     ),
@@ -120,9 +121,11 @@ def diagnose(network: Network, result: ok.Result) -> list[str]:
     room = capacity[~short[tail] & short[head]].sum()
     if need <= room:
         return []
+    names = some_of(network.nodes, short)
+    who, them = (names, "it") if short.sum() == 1 else (f"Between them, {names}", "them")
     return [
-        f"Between them, {some_of(network.nodes, short)} must get {ok.shown(need)} from the other nodes, "
-        f"but the arcs into them carry at most {ok.shown(room)}."
+        f"{who} must get {ok.shown(need)} from the other nodes, "
+        f"but the arcs into {them} carry at most {ok.shown(room)}."
     ]
 
 

@@ -21,9 +21,11 @@ from optkit.models._networks.network import (
     some_of,
 )
 from optkit.models._networks.reading import read_network, terminal
-from optkit.models._networks.tables import COST_NAMES, PLACES, SETTINGS, WEIGHT, arcs_schema
+from optkit.models._networks.tables import COST_CUE, COST_NAMES, PLACES, SETTINGS, WEIGHT, arcs_schema
 
-ARCS = arcs_schema(ok.Column("cost", "Its length, time or price, which may be negative", COST_NAMES, False))
+ARCS = arcs_schema(
+    ok.Column("cost", "Its length, time or price, which may be negative", COST_NAMES, False, COST_CUE)
+)
 MOST_STOPS = 12  # named in a sentence
 
 

@@ -146,7 +146,21 @@ def diagnose(atlas: Atlas, result: ok.Result) -> list[str]:
     )
     if stuck.any():
         return [f"{atlas.cities.label_at(stuck.argmax())} needs a road in and another road out."]
-    return ["No round trip on these roads passes through each city just once."]
+    return [_bottleneck(atlas, exists) or "No round trip on these roads passes through each city just once."]
+
+
+def _bottleneck(atlas: Atlas, exists: np.ndarray) -> str:
+    """Two cities with no way between them, or a city that a round trip would have to pass twice."""
+    import networkx as nx
+    from scipy.sparse.csgraph import connected_components
+
+    roads, name = sp.csr_array(exists), atlas.cities.label_at
+    parts, part = connected_components(roads, connection="strong")
+    if parts > 1:
+        return f"No roads lead from {name(0)} to {name((part != part[0]).argmax())} and back."
+    for city in nx.articulation_points(nx.Graph(zip(*roads.nonzero()))):
+        return f"Only {name(city)} joins two parts of the map, so a round trip would pass through it twice."
+    return ""
 
 
 FAMILY = ok.Family(

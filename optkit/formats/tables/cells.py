@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from typing import Any
 
 BLANKS = {"", "-", "\u2013", "\u2014", "na", "n/a", "?", "nan", "null", "none"}
@@ -25,6 +25,11 @@ def key(text: Any) -> str:
     return re.sub(r"[\W_]+", "", str(text).casefold()) or str(text)
 
 
+def words(text: str) -> str:
+    """A heading in lower case with a space between its words: `fromCity` and `From_city` are `from city`."""
+    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", text).strip().casefold()
+
+
 def bare(heading: str) -> str:
     """A heading without a unit in brackets: `Cost ($)` is `Cost`."""
     return re.sub(r"\(.*\)|\[.*\]", "", heading).strip()
@@ -38,6 +43,8 @@ def label(cell: Any) -> str:
         return cell.date().isoformat() if cell.time() == time() else cell.isoformat(" ", "minutes")
     if isinstance(cell, time):
         return cell.isoformat("minutes")
+    if isinstance(cell, timedelta) and cell.days > 0:  # such as a shift that ends at 24:00
+        return "{}:{:02}".format(*divmod(round(cell.total_seconds() / 60), 60))
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 

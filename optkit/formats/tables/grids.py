@@ -8,7 +8,7 @@ import json
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -40,12 +40,13 @@ class Grid:
     large_text: str = ""  # all of a large text file, of which `rows` holds only the start
 
 
-def read_grids(path: Path) -> list[Grid]:
+def read_grids(path: Path, names: Collection[str] | None = None) -> list[Grid]:
+    """If the file is a whole instance, `names` holds the keys of the tables and settings that it may have."""
     suffix, stem = suffix_of(path), path.name.split(".")[0]
     if suffix in WORKBOOKS:
         return list(_workbook_grids(path, stem))
     if suffix in DOCUMENTS:
-        return list(_document_grids(path, stem))
+        return list(_document_grids(path, stem, names))
     if suffix in TEXT:
         return [_text_grid(path, stem)]
     raise InputError(f"{path} is not a table. Save it as one of {', '.join(SUFFIXES)}.")
@@ -108,7 +109,7 @@ def _workbook_grids(path: Path, stem: str) -> Iterator[Grid]:
         yield Grid(stem if is_unnamed else name, f"{path}, sheet {name}", rows)
 
 
-def _document_grids(path: Path, stem: str) -> Iterator[Grid]:
+def _document_grids(path: Path, stem: str, names: Collection[str] | None) -> Iterator[Grid]:
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         for key, count in Counter(key for key, _ in pairs).items():
             if count > 1:
@@ -124,6 +125,8 @@ def _document_grids(path: Path, stem: str) -> Iterator[Grid]:
     except RecursionError:
         raise InputError(f"{path} is nested too deeply. A table is a list of rows.") from None
     parts = document if isinstance(document, dict) else {stem: document}
+    if names is not None and _is_one_table(parts, names):
+        parts = {stem: parts}
     tables = {key: value for key, value in parts.items() if isinstance(value, list | dict)}
     settings = {key: parts[key] for key in parts if key not in tables and cells.key(key) not in CAPTIONS}
     if settings:
@@ -133,6 +136,15 @@ def _document_grids(path: Path, stem: str) -> Iterator[Grid]:
         return
     for key, value in tables.items():
         yield Grid(key, f"{path}, table {key}", _rows_of(value), exact=True)
+
+
+def _is_one_table(parts: dict[str, Any], names: Collection[str]) -> bool:
+    """Whether a document's keys name rows: none is a table or a setting, and all hold values or all records."""
+    if len(parts) < 2 or any(cells.key(key) in names for key in parts):
+        return False
+    are_records = all(isinstance(part, dict) for part in parts.values())
+    values = [value for part in parts.values() for value in (part.values() if are_records else [part])]
+    return not any(isinstance(value, list | dict) for value in values)
 
 
 def _are_columns(parts: list[Any]) -> bool:
@@ -153,11 +165,21 @@ def _rows_of(value: list[Any] | dict[str, Any]) -> list[list[Any]]:
     elif isinstance(value, dict):
         rows = [["name", "value"], *map(list, value.items())]
     elif all(isinstance(item, dict) for item in items):
+        items = list(map(_flattened, items))
         headings = list({key: None for item in items for key in item})
         rows = [headings, *([item.get(key) for key in headings] for item in items)]
     else:
         rows = items if all(isinstance(item, list) for item in items) else [["value"], *([i] for i in items)]
     return [[_plain(cell) for cell in row] for row in rows]
+
+
+def _flattened(record: dict[str, Any]) -> dict[str, Any]:
+    """A record with the fields of the records within it as its own, such as a food's nutrients."""
+    flat: dict[str, Any] = {}
+    for key, value in record.items():
+        is_apart = isinstance(value, dict) and not any(field in record or field in flat for field in value)
+        flat |= value if is_apart else {key: value}
+    return flat
 
 
 def _plain(cell: Any) -> Any:

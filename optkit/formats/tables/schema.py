@@ -24,10 +24,17 @@ class Column:
     about: str
     aliases: tuple[str, ...] = ()
     required: bool = True
+    cue: str = ""  # a regular expression for words that mark another heading as this column, failing those
 
     @property
     def keys(self) -> list[str]:
         return [cells.key(name) for name in (self.name, *self.aliases)]
+
+    def cued(self, headings: Sequence[str]) -> list[str]:
+        """The headings that have the cue, as `Lane capacity` has for a capacity."""
+        if not self.cue:
+            return []
+        return [h for h in headings if re.search(rf"\b(?:{self.cue})\b", cells.words(cells.bare(h)))]
 
     def among(self, headings: Sequence[str]) -> list[str]:
         """The headings that could be this column, best first."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -15,6 +14,7 @@ from optkit.formats.tables import cells
 from optkit.formats.tables.blocks import blocks
 from optkit.formats.tables.grids import PROSE, SUFFIXES, Grid, read_grids
 from optkit.formats.tables.layout import filled_labels
+from optkit.formats.tables.roles import assign_roles
 from optkit.formats.tables.schema import Column, Schema, Setting
 from optkit.formats.tables.settings import SETTINGS, Stored, stored_in
 from optkit.formats.tables.table import Table
@@ -128,17 +128,7 @@ class Source:
             table.name_columns(names[: len(table.headings)])
         table.refuse_spilt_rows()
         self._refuse_settings_above(table)
-        for column in schema.columns:
-            found = [heading for heading in _matches(table, column) if heading not in table.roles.values()]
-            if len(found) > 1 and _bare(found[0]) == _bare(found[1]):
-                raise table.error(
-                    -1, found[1], f"{found[0]!r} is already the {column.name} column. Keep one."
-                )
-            if found:
-                table.roles[column.name] = found[0]
-        for column in schema.columns:
-            if column.name not in table.roles:
-                _refuse_if_needed_or_misspelt(table, column)
+        assign_roles(table, schema.columns)
         if table.others and not schema.others:
             table.notes.append(f"{table.place}: not used: {listing(map(repr, table.others))}.")
         self.taken.append(table)
@@ -165,7 +155,9 @@ class Source:
     @cached_property
     def _grids(self) -> list[Grid]:
         tabular = [path for path in self.paths if suffix_of(path) in SUFFIXES] or self.paths
-        grids = [grid for path in tabular for grid in read_grids(path) if cells.key(grid.name) not in PROSE]
+        names = {*self.declared, *PROSE, *(key for each in (*self.schemas, SETTINGS) for key in each.keys)}
+        found = [grid for path in tabular for grid in read_grids(path, names if len(tabular) == 1 else None)]
+        grids = [grid for grid in found if cells.key(grid.name) not in PROSE]
         known = _heading_keys([*self.schemas, SETTINGS])
         return [block for grid in grids for block in blocks(grid, known)]
 
@@ -226,23 +218,5 @@ def _heading_keys(schemas: Sequence[Schema]) -> set[str]:
     return {key for schema in schemas for column in schema.columns for key in column.keys}
 
 
-def _bare(heading: str) -> str:
-    return cells.key(cells.bare(heading))
-
-
 def _matches(table: Table, column: Column) -> list[str]:
     return column.among(table.headings)
-
-
-def _refuse_if_needed_or_misspelt(table: Table, column: Column) -> None:
-    """A misspelt optional column would otherwise fall back to its default without a word."""
-    for heading in table.others:
-        if difflib.get_close_matches(_bare(heading), column.keys, 1, 0.85):
-            raise table.error(
-                -1, heading, f"{heading!r} is not a known column. Did you mean {column.name!r}?"
-            )
-    if column.required:
-        raise InputError(
-            f"{table.place} needs a column {column.name!r}: {column.about[:1].lower()}{column.about[1:]}. "
-            f"Its headings are {listing(map(repr, table.headings))}."
-        )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from functools import cached_property
@@ -21,6 +20,7 @@ from optkit.formats.tables.columns import Cells, body_columns
 from optkit.formats.tables.grids import Grid
 from optkit.formats.tables.layout import counts_like_headings, filled_labels, header_line
 from optkit.formats.tables.margins import margins
+from optkit.formats.tables.spellings import first_spellings, loose_index
 
 IDENTIFIER = re.compile(r"(?i:(^|[\W_])id$|^id[\W_]|^(index|row|no\.?|nr\.?|#)$)|[a-z]I[dD]$")
 
@@ -308,18 +308,11 @@ class Table:
         ordered = dict.fromkeys(map(every.__getitem__, np.concatenate(first_use).argsort().tolist()))
         if len(set(map(str.casefold, ordered))) == len(ordered):
             return Set(name, list(ordered))
-        spellings: dict[str, str] = {}
-        for label in ordered:
-            is_word = len(label) > 2 and label in (
-                label.lower(),
-                label.upper(),
-                label.title(),
-                label.capitalize(),
-            )
-            kept = spellings.setdefault(label.casefold() if is_word else f" {label}", label)
+        spellings = first_spellings(ordered)
+        for label, kept in spellings.items():
             if kept != label:
                 self.notes.append(f"{self.place}: {label!r} is read as {kept!r}.")
-        return Set(name, spellings.values())
+        return Set(name, list(dict.fromkeys(spellings.values())))
 
     def positions(self, column: str, members: Set) -> np.ndarray:
         """Each row's position in a Set, whatever its letter case. An unknown label is an error."""
@@ -352,10 +345,3 @@ class Table:
             shown = (" / ".join(str(s.label_at(p)) for s, p in zip(sets, places)) for places in missing)
             raise InputError(f"{self.place} has no row for {listing(shown, 4)}. Add one for each.")
         return Data(sets, values)
-
-
-def loose_index(members: Set) -> dict[str, int]:
-    """Positions by lower-case text, for the labels that this still tells apart."""
-    folded = [cells.label(label).casefold() for label in members]
-    counts = Counter(folded)
-    return {text: position for position, text in enumerate(folded) if counts[text] == 1}

@@ -5,10 +5,15 @@ import re
 import numpy as np
 
 import optkit as ok
+from optkit.kit import cells
 
 SIDE_WORDS = {
     "lower": re.compile(r"(?i)(mins?|minimums?|minima|at least|lower|required|requirements?|needs?|rda)"),
     "upper": re.compile(r"(?i)(max|maximums?|maxima|at most|upper)"),
+}
+UNITS = {unit: unit for unit in ("kg", "g", "mg", "mcg", "iu", "kcal", "kj")} | {
+    "ug": "mcg",
+    "\u03bcg": "mcg",
 }
 FILLER = re.compile(r"(?i)daily|intake|per day|limits?|allowances?|amount|values?|bounds?|nutrients?|[\W_]")
 
@@ -25,6 +30,20 @@ def row_sides(table: ok.Table, columns: list[str]) -> list[str]:
     """The side that each row's labels name, or ''."""
     texts = zip(*(table.labels(column, "") for column in columns)) if columns else [()] * len(table)
     return [next(filter(None, (side_of(text) for text in row if len(text) < 40)), "") for row in texts]
+
+
+def _unit(text: str) -> str | None:
+    return next((UNITS[word] for word in cells.words(text.lower()).split()[::-1] if word in UNITS), None)
+
+
+def _refuse_other_units(table: ok.Table, nutrients: list[str]) -> None:
+    """A limit in grams would otherwise be held against amounts in milligrams."""
+    for heading in filter(re.compile(r"(?i)units?").fullmatch, table.headings):
+        for row, (text, nutrient) in enumerate(zip(table.labels(heading, ""), nutrients)):
+            if len({_unit(text), _unit(nutrient)} - {None}) > 1:
+                raise table.error(
+                    row, heading, f"this limit is in {text}, but the foods give {nutrient!r}. Use one unit."
+                )
 
 
 class LimitReader:
@@ -117,6 +136,7 @@ class LimitReader:
         nutrients = [
             self.nutrient(label, table.cell(row, name)) for row, label in enumerate(table.labels(name))
         ]
+        _refuse_other_units(table, nutrients)
         for heading, side in sides.items():
             self._record(table, heading, nutrients, [side] * len(table))
 

@@ -17,6 +17,7 @@ from optkit.models._networks.tables import COST_NAMES, main_table, take_list
 from optkit.models._places import has_column
 
 GAINS = ("profit", "score", "benefit", "utility", "revenue", "rating")
+GAIN_WORDS = re.compile(rf"\b({'|'.join(GAINS)}|gain|preference|sales|suitability)s?\b")
 AGENT = ok.Column(
     "agent", "Who or what is assigned", ("worker", "person", "employee", "machine", "from", "row", "id")
 )
@@ -114,10 +115,10 @@ def _from_table(source: ok.Source) -> Assignment:
             raise ok.InputError(
                 f"{table.place} needs a column for each task, or the columns agent, task and cost."
             )
+        _ask_if_a_gain(source, table.name, table.place)
         return Assignment.of_matrix(ok.Set("agent", rows), ok.Set("task", columns), matrix)
     take_list(source, table, LIST)
-    if cells.key(table.heading("cost")) in GAINS and source.setting("maximize") is None:
-        raise table.error(-1, "cost", "this looks like a gain. Add --set maximize=yes, or --set maximize=no.")
+    _ask_if_a_gain(source, table.heading("cost"), table.cell(-1, "cost"))
     agents, tasks = table.distinct("agent", "agent"), table.distinct("task", "task")
     agent, task, cost = (
         table.positions("agent", agents),
@@ -127,6 +128,11 @@ def _from_table(source: ok.Source) -> Assignment:
     table.require_distinct(agent * len(tasks) + task, "agent", "task")
     allowed = np.isfinite(cost)
     return Assignment.of(agents, tasks, agent[allowed], task[allowed], cost[allowed])
+
+
+def _ask_if_a_gain(source: ok.Source, name: str, where: str) -> None:
+    if GAIN_WORDS.search(cells.words(name)) and source.setting("maximize") is None:
+        raise ok.InputError(f"{where}: this looks like a gain. Add --set maximize=yes, or --set maximize=no.")
 
 
 def _is_list(table: ok.Table) -> bool:
@@ -140,7 +146,8 @@ def _is_list(table: ok.Table) -> bool:
             -1, headings[0], "three columns of numbers could be a list or a matrix. "
             "Add a header: agent, task and cost, or else the names of the tasks."
         )  # fmt: skip
-    return False
+    # Tasks may be numbered. In a list, both agents and tasks come up again.
+    return len(headings) == 3 and all(len(set(table.labels(h, ""))) <= len(table) / 2 for h in headings[:2])
 
 
 def _from_graph(source: GraphSource) -> Assignment:

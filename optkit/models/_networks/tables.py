@@ -18,21 +18,37 @@ FROM = ok.Column(
     "from",
     "The node that the arc leaves",
     ("tail", "source", "origin", "start", "from node", "src", "u", "node 1"),
+    cue="from|origin|source|start|upstream",
 )
 TO = ok.Column(
     "to",
     "The node that it enters",
     ("head", "target", "destination", "end", "to node", "sink", "dest", "dst", "v", "node 2"),
+    cue="to|destination|target|end|downstream",
 )
 COST_NAMES = ("weight", "length", "distance", "unit cost", "cost per unit", "time", "price")
-CAPACITY_NAMES = ("cap", "max capacity", "upper", "upper bound", "max", "maximum", "max flow", "limit", "ub")
+COST_CUE = "cost|length|distance|time|duration|price|km|miles|minutes"
+ARC_CAPACITY = ok.Column(
+    "capacity",
+    "The most that it carries; blank for no limit",
+    ("cap", "max capacity", "upper", "upper bound", "max", "maximum", "max flow", "limit", "ub"),
+    cue="capacity$|^capacity (in|per)|flow limit|^max(imum)? (load|units|volume|quantity|pallets|tons|tonnes)",
+)
 NODE = ok.Column("node", "Its name", ("name", "id", "node id", "city", "place", "location"))
 SUPPLY = ok.Column(
-    "supply", "What it has to send; negative for a demand", ("net supply", "total supply", "available"), False
+    "supply",
+    "What it has to send; negative for a demand",
+    ("net supply", "total supply", "available", "supply/demand"),
+    False,
 )
 DEMAND = ok.Column(
     "demand", "What it must receive", ("total demand", "need", "required", "requirement"), False
 )
+# A list of two columns says by its own name what its numbers are.
+LISTS = {
+    SUPPLY: ("supplies", "plants", "factories", "suppliers", "sources"),
+    DEMAND: ("demands", "markets", "customers", "stores", "destinations"),
+}
 PLACES = ok.Schema("nodes", "Where the nodes are, for the picture", (NODE, *COORDINATES), ("places",), False)
 SETTINGS = (
     ok.Setting("directed", bool, True, "Whether an arc can be used only from its first node to its second"),
@@ -47,9 +63,8 @@ SETTING_OF = {"cost": "weight", "capacity": "capacity", "lower": "lower", "deman
 
 def arcs_schema(*columns: ok.Column) -> ok.Schema:
     about = f"A row for each arc; or a matrix of {columns[0].name}, from rows to columns, blank for no arc"
-    return ok.Schema(
-        "arcs", about, (FROM, TO, *columns), ("edges", "links", "roads", "routes", "lanes", "costs")
-    )
+    names = "edges", "links", "roads", "routes", "lanes", "costs", "freight", "shipping"
+    return ok.Schema("arcs", about, (FROM, TO, *columns), names)
 
 
 def read_tables(source: ok.Source, schema: ok.Schema) -> Network:
@@ -57,9 +72,19 @@ def read_tables(source: ok.Source, schema: ok.Schema) -> Network:
     network = (_from_matrix if _is_matrix(table) else _from_list)(source, table, schema)
     for table in source.remaining:
         about_nodes = any(has_column(table, column) for column in (SUPPLY, DEMAND, *COORDINATES))
-        if about_nodes or cells.key(table.name) in source.schemas[1].keys:
+        if about_nodes or _listed_amount(source, table) or cells.key(table.name) in source.schemas[1].keys:
             network = _with_node_table(network, source, table)
     return network
+
+
+def _listed_amount(source: ok.Source, table: ok.Table) -> ok.Column | None:
+    """Supply or demand, if the table is a list of nodes that is named for one and has no heading for either."""
+    if "demand" not in source.declared or len(table.headings) != 2 or not table.is_numeric(table.headings[1]):
+        return None
+    if any(has_column(table, column) for column in LISTS) or cells.is_number(table.headings[1]):
+        return None
+    name = cells.key(table.name)
+    return next((column for column, names in LISTS.items() if name in (*column.keys, *names)), None)
 
 
 def main_table(source: ok.Source, schema: ok.Schema) -> ok.Table:
@@ -87,10 +112,13 @@ def take_list(source: ok.Source, table: ok.Table, schema: ok.Schema) -> None:
     ends, main = schema.columns[:2], schema.columns[2]
     is_headed = not any(map(cells.is_number, table.headings))
     if is_headed and len(table.headings) > 1 and not all(has_column(table, column) for column in ends):
-        _take_first_two(source, table, ends)
+        _guess_ends(source, table, ends)
     if is_headed and main.name not in table.roles and not has_column(table, main):
         spare = [h for h in table.others if not any(_is(h, column) for column in schema.columns)]
-        spare = [h for h in spare if table.is_numeric(h) and not _is(h, NODE)]
+        spare = [h for h in spare if not _is(h, NODE) and not table.is_identifier(h)]
+        spare = [h for h in spare if not any(column.cued([h]) for column in schema.columns[3:])]
+        # Numbers that cannot be read, such as `12 km`, must not leave the arcs without their costs.
+        spare = list(filter(table.is_numeric, spare)) or main.cued(spare)
         if len(spare) > 1:
             raise ok.InputError(
                 f"{table.place}: any of {listing(map(repr, spare))} could be the {main.name}. "
@@ -102,18 +130,38 @@ def take_list(source: ok.Source, table: ok.Table, schema: ok.Schema) -> None:
     source.take(table, replace(schema, columns=tuple(c for c in schema.columns if c.name not in table.roles)))
 
 
-def _take_first_two(source: ok.Source, table: ok.Table, ends: Sequence[ok.Column]) -> None:
-    """Read the first two columns as the ends, unless their headings or their cells speak against that."""
-    first, second = table.headings[:2]
+def _cued_ends(table: ok.Table, ends: Sequence[ok.Column]) -> list[str]:
+    """The headings of both ends, such as `From town` and `To town`, or nothing."""
+    tails, heads = (end.among(table.headings) or end.cued(table.headings) for end in ends)
+    if len(tails) != 1 or len(heads) != 1 or tails == heads:
+        return []
+    # A matrix may have `From` in its corner and a place called `West End` above some numbers.
+    return tails + heads if table.is_numeric(tails[0]) == table.is_numeric(heads[0]) else []
+
+
+def _guess_ends(source: ok.Source, table: ok.Table, ends: Sequence[ok.Column]) -> None:
+    if found := _cued_ends(table, ends) or _first_two(table, ends):
+        table.roles |= {end.name: heading for end, heading in zip(ends, found)}
+        source.note(
+            f"{table.place}: {found[0]!r} is read as {ends[0].name}, and {found[1]!r} as {ends[1].name}."
+        )
+
+
+def _first_two(table: ok.Table, ends: Sequence[ok.Column]) -> list[str]:
+    """The first two headings, unless they or their cells speak against their being the ends."""
+    first, second, *rest = table.headings
     if any(has_column(table, end) and not _is(heading, end) for heading, end in zip((first, second), ends)):
-        return
-    if len(table.headings) > 3 and (table.is_numeric(first) or table.is_numeric(second)):
-        return  # one of them may be a row number
-    if len(table.headings) == 2 and {first, second} & {*table.labels(first, ""), *table.labels(second, "")}:
+        return []
+    if len(rest) > 1 and (table.is_numeric(first) or table.is_numeric(second)):
+        return []  # one of them may be a row number
+    tails, heads = (set(table.labels(heading, "")) for heading in (first, second))
+    third = set(table.labels(rest[0], "")) if rest and not table.is_numeric(rest[0]) else set()
+    if third and tails.isdisjoint(heads) and (len(tails) == len(table) or heads & third):
+        return []  # the first may name the arcs
+    if not rest and {first, second} & (tails | heads):
         table.name_columns([end.name for end in ends])
-    else:
-        table.roles |= {ends[0].name: first, ends[1].name: second}
-        source.note(f"{table.place}: {first!r} is read as {ends[0].name}, and {second!r} as {ends[1].name}.")
+        return []
+    return [first, second]
 
 
 def _is(heading: str, column: ok.Column) -> bool:
@@ -126,6 +174,8 @@ def _is_matrix(table: ok.Table) -> bool:
         return False
     if first.startswith("(column") or has_column(table, SUPPLY):
         return True
+    if _cued_ends(table, (FROM, TO)):
+        return False
     if not all(map(table.is_numeric, others)):
         return False
     if cells.is_number(first):  # no header: a list has a few columns, and a matrix as many as it has rows
@@ -156,6 +206,8 @@ def _from_matrix(source: ok.Source, table: ok.Table, schema: ok.Schema) -> Netwo
     has_supplies = any(column.name == "lower" for column in schema.columns)
     rows, columns, values = read_matrix(source, table, ())
     is_demand, is_supply = _marked(rows, DEMAND), _marked(columns, SUPPLY)
+    if is_demand.any() and not is_supply.any():
+        is_supply = _marked(columns, ARC_CAPACITY)
     if (is_demand.any() or is_supply.any()) and not (
         has_supplies and is_demand.sum() == is_supply.sum() == 1
     ):
@@ -206,6 +258,9 @@ def _with_node_table(network: Network, source: ok.Source, table: ok.Table) -> Ne
     schema, nodes = source.schemas[1], network.nodes
     if "demand" in source.declared and source.setting("demand"):
         table.roles["demand"] = table.heading(source.setting("demand"))
+    elif amount := _listed_amount(source, table):
+        table.roles[amount.name] = table.headings[1]
+        source.note(f"{table.place}: {table.headings[1]!r} is read as the {amount.name}.")
     if not has_column(table, NODE) and not cells.is_number(table.headings[0]):
         table.roles["node"] = table.headings[0]
     source.take(table, replace(schema, columns=tuple(c for c in schema.columns if c.name not in table.roles)))

@@ -1,10 +1,19 @@
-"""The tables and settings of a roster."""
+"""The tables and settings of a roster, and the kinds of cell that several tables have."""
+
+import numpy as np
 
 import optkit as ok
 from optkit.models._calendar import FIRST_DAY
 
 PERSON = ok.Column("person", "A name or a code", ("name", "employee", "nurse", "staff", "worker", "id"))
-DAYS = ok.Column("days", "Dates, numbers or day names, such as 3, 8-10 or Sun", ("day", "date", "dates"))
+DAYS = ok.Column(
+    "days",
+    "Dates, numbers or day names, such as 3, 8-10 or Sun",
+    ("day", "date", "dates", "from", "first day", "start date"),
+)
+LAST_DAY = ok.Column(
+    "last day", "The end of the range, if it has its own column", ("to", "until", "end", "end date"), False
+)
 SHIFTS = ok.Schema(
     "shifts",
     "a row for each type of shift",
@@ -31,10 +40,16 @@ PEOPLE = ok.Schema(
         ok.Column("min hours", "In the whole roster", ("minimum hours",), False),
         ok.Column("max hours", "In the whole roster", ("maximum hours",), False),
         ok.Column(
-            "min days in a row", "The shortest run of work", ("min run", "min consecutive shifts"), False
+            "min days in a row",
+            "The shortest run of work",
+            ("min run", "min consecutive shifts", "min consecutive days"),
+            False,
         ),
         ok.Column(
-            "max days in a row", "The longest run of work", ("max run", "max consecutive shifts"), False
+            "max days in a row",
+            "The longest run of work",
+            ("max run", "max consecutive shifts", "max consecutive days"),
+            False,
         ),
         ok.Column(
             "min days off in a row",
@@ -44,7 +59,10 @@ PEOPLE = ok.Schema(
         ),
         ok.Column("max weekends", "The most weekends with a shift on Saturday or Sunday", (), False),
         ok.Column(
-            "days off", "Days that they cannot work, such as 3, 8-10 or Sun", ("leave", "unavailable"), False
+            "days off",
+            "Days that they cannot work, such as 3, 8-10 or Sun",
+            ("leave", "unavailable", "holidays", "vacation"),
+            False,
         ),
     ),
     aliases=("staff", "employees", "nurses"),
@@ -61,7 +79,7 @@ COVER = ok.Schema(
         ok.Column("over", "The penalty for each person too many", ("over penalty", "over weight"), False),
     ),
     aliases=("demand", "coverage"),
-    others="A shift, with the people that it needs",
+    others="A shift, with the people that it needs; or some days, if each shift has a row",
 )
 REQUESTS = ok.Schema(
     "requests",
@@ -69,6 +87,7 @@ REQUESTS = ok.Schema(
     (
         PERSON,
         DAYS,
+        LAST_DAY,
         ok.Column("wish", "on or off", ("request", "type", "wants", "preference")),
         ok.Column("shift", "Blank for any shift", ("shifts",), False),
         ok.Column(
@@ -79,7 +98,11 @@ REQUESTS = ok.Schema(
     required=False,
 )
 DAYS_OFF = ok.Schema(
-    "days off", "more days that people cannot work", (PERSON, DAYS), ("leave", "holidays", "vacation"), False
+    "days off",
+    "more days that people cannot work",
+    (PERSON, DAYS, LAST_DAY),
+    ("leave", "holidays", "vacation"),
+    False,
 )
 TABLES = PEOPLE, SHIFTS, COVER, REQUESTS, DAYS_OFF
 SETTINGS = (
@@ -90,3 +113,21 @@ SETTINGS = (
     ok.Setting("under", float, 100.0, "The penalty for each person too few, where the cover gives none"),
     ok.Setting("over", float, 1.0, "The penalty for each person too many, where the cover gives none"),
 )
+
+
+def shift_named(text: str, shifts: ok.Set) -> int | None:
+    """A shift by its name, in another letter case, in the plural or with `shift` after it if need be."""
+    if text in shifts:
+        return shifts.index[text]
+    for place, name in enumerate(map(str.casefold, shifts)):
+        if text.casefold() in (name, f"{name}s", f"{name} shift"):
+            return place
+    return None
+
+
+def amounts(table: ok.Table, column: str, blank: float | None) -> np.ndarray:
+    values = table.numbers(column, blank)
+    table.require(
+        (values >= 0) & ((values <= 1e9) | (values == blank)), column, "it must be from 0 to a billion."
+    )
+    return values

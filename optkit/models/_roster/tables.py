@@ -4,23 +4,14 @@ from __future__ import annotations
 
 import math
 import re
-from datetime import date, timedelta
 
 import numpy as np
 
 import optkit as ok
-from optkit.models._calendar import (
-    DAY,
-    FIRST_DAY,
-    MOST_DAYS,
-    Calendar,
-    parse_date,
-    read_calendar,
-    time_span,
-    weekday,
-)
+from optkit.models._calendar import DAY, Calendar, time_span
+from optkit.models._roster.cover import calendar_of, cover_table, read_cover
 from optkit.models._roster.instance import OFF, Contract, Request, Roster, check_size
-from optkit.models._roster.schemas import COVER, DAYS_OFF, PEOPLE, REQUESTS, SHIFTS
+from optkit.models._roster.schemas import DAYS_OFF, PEOPLE, REQUESTS, SHIFTS, amounts, shift_named
 
 WISHES = dict.fromkeys(("on", "yes", "work", "want", "prefer"), True) | dict.fromkeys(
     ("off", "no", "avoid", "not"), False
@@ -37,12 +28,9 @@ CONTRACT_ROWS = {
 
 
 def read_tables(source: ok.Source) -> Roster:
-    kinds, staff, cover = source.table(SHIFTS), source.table(PEOPLE), source.table(COVER)
-    shifts, people, calendar = (
-        kinds.set("shift", "shift"),
-        staff.set("person", "person"),
-        _calendar(source, cover),
-    )
+    kinds, staff, cover = source.table(SHIFTS), source.table(PEOPLE), cover_table(source)
+    shifts, people = kinds.set("shift", "shift"), staff.set("person", "person")
+    calendar = calendar_of(source, cover)
     days = len(calendar.days)
     check_size(len(people), days, len(shifts))
     minutes, forbidden = _shifts(source, kinds, shifts)
@@ -55,7 +43,7 @@ def read_tables(source: ok.Source) -> Roster:
     most = np.full((len(people), len(shifts)), days)
     for heading in staff.others:
         if (
-            shift := _shift_named(re.sub(r"(?i)^max(imum)?[\W_]+|[\W_]+shifts$", "", heading), shifts)
+            shift := shift_named(re.sub(r"(?i)^max(imum)?[\W_]+|[\W_]+shifts$", "", heading), shifts)
         ) is not None:
             most[:, shift] = _counts(staff, heading, days, days)
             label = shifts.label_at(shift)
@@ -72,72 +60,29 @@ def read_tables(source: ok.Source) -> Roster:
 
     day_off = np.zeros((len(people), days), bool)
     for table, column in ((staff, "days off"), (source.optional(DAYS_OFF), "days")):
-        if table and column in table:
-            for row, (person, off) in enumerate(
-                zip(table.positions("person", people), calendar.selections(table, column, ""))
-            ):
-                day_off[person, off] = True
-                for day in off:
-                    cells[f"assign[{people.label_at(person)},{calendar.days.label_at(day)}]", "upper"] = (
-                        table.cell(row, column)
-                    )
+        if not table or column not in table:
+            continue
+        who = table.positions("person", people)
+        for row, off in enumerate(calendar.selections(table, column, "", until="last day")):
+            day_off[who[row], off] = True
+            names = (f"assign[{people.label_at(who[row])},{calendar.days.label_at(day)}]" for day in off)
+            cells |= {(name, "upper"): table.cell(row, column) for name in names}
     requests = _requests(source.optional(REQUESTS), people, calendar, shifts)
-    need, under, over = _cover(source, cover, calendar, shifts)
-    contracts = _contracts(staff, days)
+    need, under, over = read_cover(source, cover, calendar, shifts)
     return Roster(
-        people,
-        shifts,
-        calendar,
-        minutes,
-        forbidden,
-        contracts,
-        most,
-        day_off,
-        requests,
-        need,
-        under,
-        over,
-        cells,
-    )
-
-
-def _calendar(source: ok.Source, cover: ok.Table) -> Calendar:
-    count, start = source.setting("days"), source.setting("start")
-    if count is not None and not 1 <= count <= MOST_DAYS:
-        raise ok.InputError(f"days is {count}. Give a number from 1 to {MOST_DAYS:,}.")
-    if count is None and start is None:
-        texts = cover.labels("day")
-        if not any(map(_is_weekly, texts)):
-            places = [cover.cell(row, "day") for row in range(len(cover))]
-            return read_calendar(texts, places, source.setting("first_day"))[0]
-        source.note(
-            "The cover is by day of the week, so the roster is for one week. For more, add --set days=28."
-        )
-    if start is None:
-        if (first := weekday(source.setting(FIRST_DAY.name))) is None:
-            raise ok.InputError(f"first_day is {source.setting('first_day')!r}. Give a day such as Monday.")
-        return Calendar.numbered(1, count or 7, first)
-    first_date, other = (parse_date(start, day_first, date.today()) for day_first in (False, True))
-    if first_date is None or first_date != other or first_date.year > 9000:
-        raise ok.InputError(f"start is {start!r}. Write the date like 2027-03-01.")
-    labels = [(first_date + timedelta(n)).isoformat() for n in range(count or 7)]
-    return Calendar(ok.Set("day", labels), first_date.weekday(), first_date)
-
-
-def _is_weekly(text: str) -> bool:
-    try:
-        return not re.search(r"\d", text) and bool(Calendar.numbered(1, 7).select(text))
-    except ValueError:
-        return False
-
-
-def _shift_named(text: str, shifts: ok.Set) -> int | None:
-    """A shift by its name, in another letter case or in the plural if need be."""
-    if text in shifts:
-        return shifts.index[text]
-    return next(
-        (n for n, name in enumerate(shifts) if text.casefold() in (name.casefold(), f"{name.casefold()}s")),
-        None,
+        people=people,
+        shifts=shifts,
+        calendar=calendar,
+        minutes=minutes,
+        forbidden=forbidden,
+        contracts=_contracts(staff, days),
+        most=most,
+        day_off=day_off,
+        requests=requests,
+        need=need,
+        under=under,
+        over=over,
+        cells=cells,
     )
 
 
@@ -146,8 +91,8 @@ def _shift_lists(table: ok.Table, column: str, shifts: ok.Set) -> list[list[int]
     for row, text in enumerate(table.labels(column, "") if column in table else [""] * len(table)):
         lists.append([])
         for part in [text] if text in shifts else map(str.strip, re.split(r"[;,|/]", text)):
-            words = [part] if _shift_named(part, shifts) is not None else part.split()
-            found = [shift for word in words if (shift := _shift_named(word, shifts)) is not None]
+            words = [part] if shift_named(part, shifts) is not None else part.split()
+            found = [shift for word in words if (shift := shift_named(word, shifts)) is not None]
             if len(found) < len(words) and part.casefold() not in ("-", "none", "any"):
                 raise table.error(
                     row, column, f"{part!r} is not a known shift. {ok.suggestion(part, shifts)}"
@@ -182,22 +127,14 @@ def _shifts(source: ok.Source, table: ok.Table, shifts: ok.Set) -> tuple[np.ndar
     return minutes.astype(int), forbidden
 
 
-def _amounts(table: ok.Table, column: str, blank: float | None) -> np.ndarray:
-    values = table.numbers(column, blank)
-    table.require(
-        (values >= 0) & ((values <= 1e9) | (values == blank)), column, "it must be from 0 to a billion."
-    )
-    return values
-
-
 def _counts(table: ok.Table, column: str, blank: int, most: int) -> np.ndarray:
-    values = _amounts(table, column, blank)
+    values = amounts(table, column, blank)
     table.require(values % 1 == 0, column, "it must be a whole number.")
     return np.minimum(values, most).astype(int)
 
 
 def _contracts(staff: ok.Table, days: int) -> list[Contract]:
-    hours = [_amounts(staff, column, blank) for column, blank in (("min hours", 0), ("max hours", math.inf))]
+    hours = [amounts(staff, column, blank) for column, blank in (("min hours", 0), ("max hours", math.inf))]
     for column in ("min hours", "max hours"):
         if column in staff and "week" in staff.heading(column).casefold():
             raise staff.error(
@@ -219,8 +156,11 @@ def _contracts(staff: ok.Table, days: int) -> list[Contract]:
 def _requests(table: ok.Table | None, people: ok.Set, calendar: Calendar, shifts: ok.Set) -> list[Request]:
     if not table:
         return []
-    requests, weights = [], _amounts(table, "weight", 1).tolist()
-    who, days = table.positions("person", people).tolist(), calendar.selections(table, "days")
+    requests, weights = [], amounts(table, "weight", 1).tolist()
+    who, days = (
+        table.positions("person", people).tolist(),
+        calendar.selections(table, "days", until="last day"),
+    )
     for row, (wish, named) in enumerate(zip(table.labels("wish"), _shift_lists(table, "shift", shifts))):
         if (wanted := WISHES.get(wish.casefold())) is None:
             raise table.error(row, "wish", f"{wish!r} should be on or off.")
@@ -230,49 +170,3 @@ def _requests(table: ok.Table | None, people: ok.Set, calendar: Calendar, shifts
         choices = [(shift, wanted) for shift in named] or [(OFF, not wanted)]
         requests += [Request(who[row], day, *choice, weights[row]) for day in days[row] for choice in choices]
     return requests
-
-
-def _cover(source: ok.Source, table: ok.Table, calendar: Calendar, shifts: ok.Set) -> np.ndarray:
-    """The need and the two penalties, by day and shift. A row for fewer days overrides a row for more."""
-    usual = [source.setting("under"), source.setting("over")]
-    if not 0 <= min(usual) <= max(usual) <= 1e9:
-        raise ok.InputError("The settings under and over are penalties, from 0 to a billion.")
-    under, over = (_amounts(table, column, blank) for column, blank in zip(("under", "over"), usual))
-    if "shift" in table:
-        if "required" not in table:
-            raise ok.InputError(f"{table.place} needs a column 'required': how many people the shift needs.")
-        entries = list(
-            zip(range(len(table)), table.positions("shift", shifts), _amounts(table, "required", None))
-        )
-    else:
-        named = {heading: _shift_named(heading, shifts) for heading in table.others}
-        named |= {"required": 0} if "required" in table and len(shifts) == 1 else {}
-        if not named:
-            raise ok.InputError(
-                f"{table.place} needs the columns 'shift' and 'required', or one for each shift."
-            )
-        for heading in (heading for heading, shift in named.items() if shift is None):
-            raise table.error(
-                -1, heading, f"{heading!r} is not a known shift. {ok.suggestion(heading, shifts)}"
-            )
-        entries = [(row, named[h], need) for h in named for row, need in enumerate(_amounts(table, h, 0))]
-    days, shape = calendar.selections(table, "day"), (len(calendar.days), len(shifts))
-    cover, breadth = np.multiply.outer([0, *usual], np.ones(shape)), np.full(shape, math.inf)
-    for row, shift, need in sorted(entries, key=lambda entry: -len(days[entry[0]])):
-        if (breadth[days[row], shift] == len(days[row])).any():
-            raise table.error(
-                row, "day", f"another row gives the cover of {shifts.label_at(shift)} then. Keep one."
-            )
-        if need % 1:
-            raise table.error(
-                row, "day", f"{shifts.label_at(shift)} needs {need:g} people. Give a whole number."
-            )
-        cover[:, days[row], shift], breadth[days[row], shift] = (
-            [[need], [under[row]], [over[row]]],
-            len(days[row]),
-        )
-    if np.isinf(breadth).any():
-        source.note(
-            f"{table.place}: nobody is needed on the {np.isinf(breadth).sum()} shifts that it leaves out."
-        )
-    return cover

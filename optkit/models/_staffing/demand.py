@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 import optkit as ok
+from optkit.kit import cells
 from optkit.models._calendar import DAY, Calendar, clock, read_calendar, time_span, weekday
 from optkit.models._staffing.erlang import agents_needed, answered_in_time
 from optkit.models._uncertain.forecast import SD, amounts
@@ -32,8 +33,15 @@ DEMAND = ok.Schema(
             "In place of demand: the calls that arrive in the period",
             ("arrivals", "call volume", "volume", "contacts"),
             False,
+            cue="^(forecast |expected |inbound |offered |number of )?calls( offered| received| forecast)?$",
         ),
-        ok.Column("handle seconds", "The mean length of this period's calls", ("aht", "handle time"), False),
+        ok.Column(
+            "handle seconds",
+            "The mean length of this period's calls",
+            ("aht", "handle time"),
+            False,
+            cue="aht|handle|handling",
+        ),
         SD,
     ),
     aliases=("requirements", "calls", "forecast"),
@@ -46,6 +54,7 @@ CALL_SETTINGS = (
     ok.Setting("shrinkage", float, 0.0, "With calls: the share of staff away on breaks, training or leave"),
 )
 MOST_PEOPLE = 1e9
+IN_MINUTES = re.compile(r"\bmin(ute)?s?\b")
 STAMP = re.compile(r"(.*[^\s,T])[\s,T]+(\d{1,2}:\d\d(?::00)?(?:\s*[aApP][mM])?)")  # a day, then a time
 
 
@@ -102,23 +111,24 @@ def read_demand(source: ok.Source) -> Demand:
     columns = _assign_columns(table)
     is_grid = len(columns) > 1
     rows = np.tile(np.arange(len(table)), len(columns))
-    cells = [table.cell(row, column) for column in columns for row in range(len(table))]
+    written = [table.cell(row, column) for column in columns for row in range(len(table))]
     advice = "Write 0 where nobody is needed."
     values = np.concatenate([table.numbers(c, 0.0 if is_grid else None, advice=advice) for c in columns])
     if len(wrong := np.flatnonzero((values < 0) | (values > MOST_PEOPLE))):
-        raise ok.InputError(f"{cells[wrong[0]]}: {values[wrong[0]]:g} is not from 0 to {MOST_PEOPLE:,.0f}.")
+        raise ok.InputError(f"{written[wrong[0]]}: {values[wrong[0]]:g} is not from 0 to {MOST_PEOPLE:,.0f}.")
 
     days, times = _days_and_times(table, columns)
     keyed = next((role for role in ("day", "time") if role in table.roles), None)
-    places = [table.cell(row, keyed) for row in rows] if keyed and not is_grid else cells
+    places = [table.cell(row, keyed) for row in rows] if keyed and not is_grid else written
     spans = _spans(table, times, "time" if "time" in table.roles else "day") if times else None
     timeline, order = _timeline(source, days, spans, places)
 
     values, calls = values[order], None
     sd = _deviations(source, table, rows[order], values)
-    if "demand" not in table.roles and ("calls" in table.roles or source.setting("handle_seconds")):
+    has_calls = {"calls", "handle seconds"} & set(table.roles) or source.setting("handle_seconds")
+    if has_calls and "demand" not in table.roles:
         calls, values = _staff_for_calls(source, table, rows[order], values, timeline)
-    return Demand(timeline, ok.data(values, timeline.periods), calls, sd, [cells[n] for n in order])
+    return Demand(timeline, ok.data(values, timeline.periods), calls, sd, [written[n] for n in order])
 
 
 def _deviations(source: ok.Source, table: ok.Table, rows: np.ndarray, mean: np.ndarray) -> np.ndarray | None:
@@ -164,6 +174,8 @@ def _assign_columns(table: ok.Table) -> list[str]:
             f"{table.place} needs a column 'demand' (or 'calls') beside 'day' or 'time'. "
             f"Its headings are {', '.join(map(repr, table.headings[:12]))}."
         )
+    if not (grid or named):
+        table.notes.append(f"{table.place}: {numeric[0]!r} is read as the demand.")
     if unused := [heading for heading in spare if heading not in numeric]:
         table.notes.append(f"{table.place}: not used: {', '.join(map(repr, unused))}.")
     return numeric
@@ -255,7 +267,8 @@ def _staff_for_calls(
         raise ok.InputError(
             f"{table.place} gives calls, so say how long one takes, such as --set handle_seconds=180."
         )
-    handle = table.numbers("handle seconds", usual)[rows]
+    unit = 60 if IN_MINUTES.search(cells.words(table.roles.get("handle seconds", ""))) else 1
+    handle = unit * table.numbers("handle seconds", usual and usual / unit)[rows]
     level, away = share_setting(source, "service_level"), share_setting(source, "shrinkage")
     wait = source.setting("answer_seconds")
     if not (level < 1 and away < 1 and wait >= 0 and ((handle > 0) & (handle < 1e6)).all()):

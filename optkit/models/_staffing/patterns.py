@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 import optkit as ok
-from optkit.kit import check_limit
+from optkit.kit import cells, check_limit
 from optkit.models._calendar import DAY, WEEKDAYS, Calendar, clock, time_span
 from optkit.models._staffing.demand import Timeline
 
@@ -23,7 +23,11 @@ PATTERNS = ok.Schema(
         ok.Column("end", "When it ends", ("to", "until", "finish"), False),
         ok.Column("hours", "Its length, in place of the end", ("length", "duration"), False),
         ok.Column(
-            "cost", "What one person on it costs in all; by default from the pay", ("pay", "wage"), False
+            "cost",
+            "What one person on it costs in all; by default from the pay",
+            ("pay", "wage"),
+            False,
+            cue="(cost|pay|wage|rate|salary)($| per)",
         ),
         ok.Column("at most", "The most people on it", ("max", "maximum", "limit"), False),
         ok.Column("part time", "yes if it counts as part-time", (), False),
@@ -170,6 +174,7 @@ def listed_patterns(source: ok.Source, table: ok.Table, timeline: Timeline, rota
     every_day = [list(range(len(calendar.days)))] * len(table)
     days = calendar.selections(table, "days", "all") if "days" in table and timeline.by_day else every_day
     part_time = _flags(table, "part time") > 0 if "part time" in table else np.zeros(len(table), bool)
+    _refuse_a_rate(table, timeline)
     cost, most = table.numbers("cost", math.nan), table.numbers("at most", math.inf)
     table.require(~(cost < 0), "cost", "a cost is 0 or more.")
     table.require(most >= 0, "at most", "a limit is 0 or more.")
@@ -191,6 +196,18 @@ def listed_patterns(source: ok.Source, table: ok.Table, timeline: Timeline, rota
         price = contract.day_pay @ shifts if np.isnan(cost[row]) else cost[row]
         patterns.append(Pattern(name, works, hours, covers, price, bool(part_time[row]), most[row]))
     return patterns
+
+
+def _refuse_a_rate(table: ok.Table, timeline: Timeline) -> None:
+    """Read as a total, a wage for an hour would make a long shift as cheap as a short one."""
+    rates = {"hour", "hourly", "hr", "h"} | ({"day", "daily"} if timeline.by_day else set())
+    heading = cells.words(table.roles.get("cost", ""))
+    if rates.intersection(heading.split()) or (timeline.by_day and heading.endswith("per shift")):
+        raise table.error(
+            -1,
+            "cost",
+            "this looks like a rate. Give what one person on the pattern costs in all, headed 'cost'.",
+        )
 
 
 def _shift(table: ok.Table, row: int, usual: int) -> tuple[int, int]:
