@@ -51,8 +51,9 @@ class Findings:
         """Fill in the parts. A `brief` look leaves out warnings and other repairs."""
         result, compiled = self.result, self.result.compiled
         if not has_algebra(result):
+            unchecked = ", and the plan is not checked" * (plan is not None)
             self.notes.append(
-                "This answer has no rows or bounds behind it. For prices, use a formulation that is a model."
+                f"This answer comes from an algorithm with no rows or bounds, so there are no prices{unchecked}."
             )
             return
         allowed = None if change is None else allowed_limits(compiled, change)

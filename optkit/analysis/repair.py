@@ -72,6 +72,10 @@ def allowed_limits(compiled: Compiled, names: Iterable[Any]) -> np.ndarray:
     """Which of the user's limits belong to these constraints and variables."""
     rows, columns = np.zeros(compiled.user_rows, bool), np.zeros(compiled.user_columns, bool)
     for name in names:
+        if isinstance(name, str) and name in compiled.model.draft.rules:
+            raise ModelError(
+                f"{name} is a rule, which has no limit to move. Name a constraint or a variable."
+            )
         try:
             rows[find_rows(compiled.model.draft, name)[1]] = True
         except ModelError as not_a_row:

@@ -75,7 +75,8 @@ def find_sensitivity(result: Result, options: Options, ranges: bool | None = Non
     elif ranges is not False and (corner := _corner(priced, result.x, options)) is None:
         notes.append("Ranges are left out, since no basis for this solution was found and checked in time.")
     if corner is None:
-        return Sensitivity(priced, *_tables(priced, prices=True), fixed, notes=notes)
+        rows, variables = _tables(priced, prices=True)
+        return Sensitivity(priced, rows, _unfixed(variables, result), fixed, notes=notes)
     highs, solution = corner
     priced, own = replace(priced, solution=solution), slice(result.compiled.user_columns)
     if not np.allclose(priced.x[own], result.x[own], rtol=1e-4, atol=1e-5):
@@ -87,10 +88,19 @@ def find_sensitivity(result: Result, options: Options, ranges: bool | None = Non
     ranging = highs.getRanging()[1]
     rows |= _rhs_ranges(ranging, rows, basic_rows)
     variables |= _cost_ranges(ranging, variables)
-    if fixed:
-        for end in ("cost_from", "cost_to"):
-            variables[end][result.compiled.problem.integer[own]] = np.nan
-    return Sensitivity(priced, rows, variables, fixed, *_degeneracy(priced, basic_rows, basic_columns), notes)
+    degenerate, tied = _degeneracy(priced, basic_rows, basic_columns)
+    return Sensitivity(priced, rows, _unfixed(variables, result), fixed, degenerate, tied, notes)
+
+
+def _unfixed(variables: Columns, result: Result) -> Columns:
+    """The table with the model's own bounds, and no rates for an integer: those would only reflect its big-Ms."""
+    problem, own = result.compiled.problem, slice(result.compiled.user_columns)
+    rates = {
+        name: np.where(problem.integer[own], np.nan, variables[name])
+        for name in ("reduced_cost", "cost_from", "cost_to")
+        if name in variables
+    }
+    return variables | rates | {"lower": problem.lower[own], "upper": problem.upper[own]}
 
 
 def _with_prices(result: Result, options: Options) -> tuple[Result | None, list[str]]:
@@ -104,7 +114,7 @@ def _with_prices(result: Result, options: Options) -> tuple[Result | None, list[
         return result, []
     if problem.integers and problem.integer[: compiled.user_columns].all():
         return None, [
-            "There are no prices: with the integers fixed, nothing is left to move. Try --relax or a sweep."
+            "The tables have no prices, since every variable is an integer. Try --relax or a sweep."
         ]
     if not problem.is_convex:
         roomy = with_room(compiled)

@@ -16,7 +16,7 @@ from optkit.catalog.registry import built_in_names, family
 from optkit.core.errors import InputError
 from optkit.core.files import PathLike, suffix_of
 from optkit.report.charts import model_pictures, search_pictures
-from optkit.report.results import plain_view, variable_listings
+from optkit.report.results import plain_view, status_lines, variable_listings
 from optkit.report.view import View
 
 
@@ -33,24 +33,21 @@ class Case:
 
     def view(self, result: Result) -> View:
         """The answer as its family shows it, under the status line."""
-        view = View(self.name, pictures=[] if result.has_solution else model_pictures(result))
-        if result.has_solution:
-            # A family shows whole plans, which a relaxation's fractions are not.
-            is_plain = self.family is None or result.compiled.is_relaxed
+        if not result.has_solution:
+            diagnose = self.family and self.family.diagnose
             view = (
-                plain_view(result)
-                if is_plain or self.family is None
-                else self.family.view(self.instance, result)
+                View(self.name, diagnose(self.instance, result))
+                if diagnose
+                else View(self.name, pictures=model_pictures(result))
             )
-        elif self.family is not None and self.family.diagnose is not None:
-            view = View(self.name, self.family.diagnose(self.instance, result))
-        relaxed = [
-            "This is the relaxation: integer variables may be fractional."
-        ] * result.compiled.is_relaxed
+        elif self.family is None or result.compiled.is_relaxed:  # a family shows whole plans, not fractions
+            view = plain_view(result)
+        else:
+            view = self.family.view(self.instance, result)
         return replace(
             view,
             title=f"{self.name}: {headline(result)}",
-            lines=[*filter(None, [result.message]), *relaxed, *view.lines],
+            lines=[*status_lines(result), *view.lines],
             pictures=[*view.pictures, *search_pictures(result)],
             notes=[*view.notes, *self.notes],
             appendix=partial(variable_listings, result),

@@ -36,12 +36,15 @@ def explain_case(case: Case, result: Result, seconds: float, **choices: Any) -> 
 
 
 def explained_view(case: Case, explanation: Explanation, brief: bool = False) -> View:
-    """The explanation under the case's title. Its files also get the answer's pictures and values."""
+    """The explanation after the answer's own sentences. Its files also get the answer's pictures and values."""
     answer = case.view(explanation.result)
     view = explanation.view(answer.title, brief)
+    if not has_algebra(explanation.result):
+        return replace(answer, notes=[*answer.notes, *explanation.notes])
     pictures = {picture.title: picture for picture in (*view.pictures[:1], *answer.pictures)}
     return replace(
         view,
+        lines=list(dict.fromkeys([*answer.lines, *view.lines])),
         pictures=list(pictures.values()),
         notes=[*view.notes, *case.notes, *["For more, run optkit explain with the same arguments."] * brief],
         appendix=view.appendix

@@ -19,13 +19,12 @@ from optkit.catalog.family import Method
 from optkit.catalog.subjects import Point, Subject, subject_of
 from optkit.core.errors import InputError, LimitError, ModelError
 from optkit.core.progress import tracked
-from optkit.report.sweeps import Sweep
+from optkit.report.sweeps import MEASURES, Sweep
 
 MOST_POINTS = 100_000
 MOST_SHOWN = 200  # columns of values
 SHOWN_UNASKED = 6  # a model with no more variables than this shows them all
 RUNS = 16  # a cluster gets the points in this many runs, each warm-started along its length
-MEASURES = ("status", "objective", "gap", "verified", "seconds")
 
 
 @dataclass
@@ -64,7 +63,7 @@ class Sweeper:
             }
             yield {**{name: getattr(result, name) for name in MEASURES}, **values}
             if result.limit == "interrupt":
-                return
+                raise KeyboardInterrupt
 
     def all_of(self, points: Sequence[Point]) -> list[Point]:
         # Runs may share this object between a worker's threads.
@@ -107,7 +106,7 @@ def sweep(
     ["diet", "foods.xlsx"]. A parameter is an argument of the function, a setting of the family, a constraint's
     name for its right-hand side, or "lb:", "ub:" or "cost:" and then a name. `settings` hold others fixed.
     `show` lists variables to tabulate, or maps headings to expressions. With a Dask `scheduler`, the points
-    are spread over its cluster. `options` go to each solve.
+    are spread over its cluster. `options` go to each solve. Ctrl-C returns the points that were solved.
     """
     return sweep_of(subject_of(what, formulation, dict(settings or {})), parameters, show, scheduler, options)
 
@@ -135,16 +134,20 @@ def sweep_of(
             subject.known and set(parameters) - settings
         )
         raise ModelError(f"{error}{hint}") from None
-    found = (
-        sweeper.solved(tracked(points, "Sweeping"))
-        if scheduler is None
-        else _spread(sweeper, points, scheduler)
-    )
-    rows = [{**grid[n], **outcome} for n, outcome in sorted(zip(order, found), key=lambda pair: pair[0])]
+    found: dict[int, Point] = {}
+    interrupted = False
+    try:
+        for place, outcome in _outcomes(sweeper, points, scheduler):
+            found[order[place]] = outcome
+    except KeyboardInterrupt:
+        if not found:
+            raise
+        interrupted = True
+    rows = [{**grid[n], **found[n]} for n in sorted(found)]
     headings = dict.fromkeys(itertools.chain.from_iterable(rows))
-    notes = [f"Interrupted after {len(rows):,} of {len(grid):,} points."] * (len(rows) < len(grid))
+    notes = [f"Interrupted after {len(rows):,} of {len(grid):,} points."] * interrupted
     columns = {heading: [row.get(heading) for row in rows] for heading in headings}
-    return Sweep(subject.name, columns, list(parameters), [*notes, *subject.notes])
+    return Sweep(subject.name, columns, list(parameters), [*notes, *subject.notes], interrupted)
 
 
 def _grid(parameters: Mapping[str, Iterable[Any]]) -> list[Point]:
@@ -167,10 +170,14 @@ def _grid(parameters: Mapping[str, Iterable[Any]]) -> list[Point]:
     return [dict(zip(parameters, values)) for values in itertools.product(*lists)]
 
 
-def _spread(sweeper: Sweeper, points: list[Point], scheduler: Any) -> list[Point]:
+def _outcomes(sweeper: Sweeper, points: list[Point], scheduler: Any) -> Iterator[tuple[int, Point]]:
+    """Each point's place and outcome, as it is solved here or on a cluster."""
+    if scheduler is None:
+        yield from enumerate(sweeper.solved(tracked(points, "Sweeping")))
+        return
     from optkit.solvers.cluster import map_unordered
 
     length = math.ceil(len(points) / RUNS)
     runs = [points[start : start + length] for start in range(0, len(points), length)]
-    done = dict(tracked(map_unordered(sweeper.all_of, runs, scheduler), "Sweeping", len(runs)))
-    return [outcome for number in range(len(runs)) for outcome in done[number]]
+    for number, outcomes in tracked(map_unordered(sweeper.all_of, runs, scheduler), "Sweeping", len(runs)):
+        yield from enumerate(outcomes, number * length)

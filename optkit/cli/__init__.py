@@ -46,8 +46,11 @@ def program() -> int:
     """`main`, for a process of its own. Collecting garbage among imports, and at exit, is a fifth of a small solve."""
     gc.set_threshold(100_000)
     code = main()
-    if any(thread.name == "optkit-solve" for thread in threading.enumerate()):
+    try:
         sys.stdout.flush()
+    except OSError:  # `main` has dealt with it, but Python would try again as it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if any(thread.name == "optkit-solve" for thread in threading.enumerate()):
         os._exit(code)  # a solver that ignored its stop would crash the interpreter as it shuts down
     gc.freeze()
     return code
@@ -80,9 +83,6 @@ def _run(arguments: argparse.Namespace) -> int:
             code = arguments.run(arguments)
         sys.stdout.flush()
         return code
-    except OptkitError as error:
-        print(f"optkit: {harmless(str(error))}", file=sys.stderr)
-        return 2
     except MemoryError:
         print("optkit: there is not enough memory for this input.", file=sys.stderr)
         return 2
@@ -90,5 +90,7 @@ def _run(arguments: argparse.Namespace) -> int:
         print("optkit: interrupted.", file=sys.stderr)
         return 130
     except BrokenPipeError:  # as in `optkit list | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
+    except (OptkitError, OSError) as error:  # the second, as for a full disk behind standard output
+        print(f"optkit: {harmless(str(error))}", file=sys.stderr)
+        return 2

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import cycle
 from numbers import Real
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from optkit.comparison.agreement import best_objectives
 from optkit.comparison.runs import Run, grouped, models_of
 from optkit.comparison.speed import Standing
 from optkit.comparison.tightness import percent
+from optkit.report.charts import is_search
+from optkit.report.pictures import fit_height
 from optkit.report.view import Picture
 
 if TYPE_CHECKING:
@@ -38,7 +41,7 @@ def pictures(runs: Sequence[Run], table: Sequence[Standing], trade_off: Sequence
             found.append(Picture("LP bound against optimum", partial(_draw_gaps, relaxed)))
     elif relaxed:
         found.append(Picture("LP bound against optimum", partial(_draw_bounds, relaxed, runs)))
-    searched = [group for group in instances.values() if any(len(run.history) > 1 for run in group)]
+    searched = [group for group in instances.values() if any(is_search(run.history) for run in group)]
     for group in sorted(searched, key=lambda group: -sum(run.seconds or 0 for run in group))[:MOST_SEARCHES]:
         title = "Best solution and bound over time" + f": {group[0].instance}" * (len(instances) > 1)
         found.append(Picture(title, partial(_draw_search, group, colours)))
@@ -77,7 +80,8 @@ def _draw_trade_off(runs: Sequence[Run], colours: dict[str, str], across: str, u
 
 def _draw_distributions(runs: Sequence[Run], colours: dict[str, str], name: str, axes: Axes) -> None:
     for run in runs:
-        axes.step(run.distributions[name], range(101), color=colours[run.contestant], label=run.contestant)
+        colour = colours[run.contestant]
+        axes.step(run.distributions[name], range(101), where="post", color=colour, label=run.contestant)
     axes.set(xlabel=name, ylabel="% of scenarios at or below")
     axes.legend()
 
@@ -88,11 +92,12 @@ def _draw_profile(table: Sequence[Standing], colours: dict[str, str], axes: Axes
     with np.errstate(invalid="ignore"):
         ratios = times / times.min(axis=0)
     end = 1.3 * ratios[np.isfinite(ratios)].max(initial=2)
-    for standing, own in zip(table, ratios):
+    for standing, own, dashes in zip(table, ratios, cycle(["-", "--", "-.", ":"])):  # lines often coincide
         steps = np.concatenate([[1], np.sort(own[np.isfinite(own)]), [end]])
         share = 100 * (own <= steps[:, None]).mean(axis=1)
-        axes.step(steps, share, where="post", color=colours[standing.contestant], label=standing.contestant)
-    axes.set_xscale("log", base=2)
+        name = standing.contestant
+        axes.step(steps, share, dashes, where="post", color=colours[name], linewidth=2, label=name)
+    axes.set_xscale("log")
     axes.set(
         xlim=(1, end),
         ylim=(0, 103),
@@ -120,9 +125,9 @@ def _draw_bounds(relaxed: Sequence[Run], runs: Sequence[Run], axes: Axes) -> Non
             axes.annotate(text, middle, xytext=(0, 16), textcoords="offset points", ha="center")
     axes.set_yticks(places, [run.formulation for run in relaxed])
     axes.set(xlabel="objective", ylim=(len(relaxed) - 0.3, -0.7))
-    axes.ticklabel_format(axis="x", useOffset=False, scilimits=(-4, 10))
     axes.margins(x=0.1)
-    axes.legend()
+    axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, markerscale=0.6)
+    fit_height(axes, len(relaxed) + 1)
 
 
 def _draw_gaps(relaxed: Sequence[Run], axes: Axes) -> None:
@@ -131,7 +136,9 @@ def _draw_gaps(relaxed: Sequence[Run], axes: Axes) -> None:
         gaps = 100 * np.array([run.integrality_gap for run in own], float)
         marker = MARKERS[number % len(MARKERS)]
         axes.plot([places[run.instance] for run in own], gaps, marker, alpha=0.8, label=name)
-    axes.set_xticks(range(len(places)), list(places), rotation=60, ha="right", fontsize="small")
+    slanted: dict[str, Any] = {"rotation": 60, "ha": "right", "fontsize": "small"} if len(places) > 5 else {}
+    axes.set_xticks(range(len(places)), list(places), **slanted)
+    axes.set_xlim(-0.5, len(places) - 0.5)
     axes.set_ylabel("integrality gap, % of the best solution")
     axes.legend()
 
@@ -152,7 +159,6 @@ def _draw_search(runs: Sequence[Run], colours: dict[str, str], axes: Axes) -> No
         low, high = axes.get_ylim()
         axes.set_ylim(max(low, min(ends) - reach / 2), min(high, max(ends) + reach))
     axes.set(xscale="log", xlabel="seconds", ylabel="best solution (solid) and bound (dashed)")
-    axes.ticklabel_format(axis="y", useOffset=False, scilimits=(-4, 10))
     axes.legend()
 
 
@@ -163,6 +169,7 @@ def _draw_times(runs: Sequence[Run], colours: dict[str, str], axes: Axes) -> Non
             times = [max(run.seconds, 1e-4) for run in own if run.seconds and run.is_finished == is_finished]
             axes.plot(times, [place] * len(times), marker, color=colours[name], alpha=0.6, markersize=9)
     axes.set_yticks(range(len(rivals)), list(rivals))
+    fit_height(axes, len(rivals))
     is_timed = any(run.seconds for run in runs)
     axes.set(xscale="log" if is_timed else "linear", ylim=(len(rivals) - 0.5, -0.5))
     axes.set_xlabel("seconds" + " (a cross did not finish)" * any(not run.is_finished for run in runs))

@@ -14,6 +14,7 @@ from optkit.algebra.model import Model
 from optkit.comparison.measuring import described
 from optkit.comparison.processes import kill_tree, relay
 from optkit.core.errors import OptkitError
+from optkit.core.files import read_text
 from optkit.solvers.registry import specialists
 
 
@@ -57,13 +58,15 @@ def _reply(replies: BinaryIO, findings: dict[str, Any]) -> None:
 
 
 def _warm_up() -> None:
-    """Pay the costs of a first solve now, so that the first run is not the slowest."""
+    """Pay the costs of a first solve and a first file now, so that the first run is not the slowest."""
     specialists()
     model = Model()
     x, y = model.integer("x", lb=0), model.var("y", lb=0)
     model.add(2 * x + y >= 3)
     model.minimize(x + y)
     model.solve(progress=False)
+    model.solve(relax=True, progress=False)
+    read_text(__file__)
 
 
 def _located(error: BaseException) -> str:

@@ -11,8 +11,7 @@ from optkit.comparison import agreement, charts, speed, tables, tightness
 from optkit.comparison.runs import Run, grouped
 from optkit.comparison.witness import Witness
 from optkit.core.errors import InputError, listing
-from optkit.core.files import PathLike
-from optkit.report.terminal import as_text
+from optkit.report.answer import Answer
 from optkit.report.view import View, shown
 
 if TYPE_CHECKING:
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison:
+class Comparison(Answer):
     """What `ok.compare` returns. Print it, or read `runs`, `verdict`, `agree` and `to_pandas()`."""
 
     name: str
@@ -57,7 +56,8 @@ class Comparison:
         """What the runs show, in sentences."""
         failed = sum(run.status == "error" for run in self.runs)
         return [
-            *(self.warnings or self._agreement()),
+            *self._apart(),
+            *(self.warnings or [*self._agreement(), *self._unproved()]),
             *tightness.sentences([_unsolved(run) for run in self.runs] if self.relax else self.runs),
             *map(tightness.witness_sentence, self.witnesses),
             *speed.sentences(self._standings, len(self._instances) > 1),
@@ -70,7 +70,7 @@ class Comparison:
 
         return pd.DataFrame(tables.every_run(self.runs).columns)
 
-    def record(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         summary = [
             {"contestant": s.contestant, "finished": s.finished.sum().item(), "of": len(s.finished)}
@@ -105,15 +105,6 @@ class Comparison:
             flat=lambda: tables.every_run(self.runs),
         )
 
-    def save(self, path: PathLike) -> None:
-        """Write a .csv, .xlsx, .json, .html, .png or .svg file."""
-        from optkit.report.saving import save
-
-        save(path, self.view(), self.record)
-
-    def __repr__(self) -> str:
-        return as_text(self.view())
-
     @cached_property
     def _instances(self) -> list[str]:
         return list(grouped(self.runs, lambda run: run.instance))
@@ -132,20 +123,45 @@ class Comparison:
             return [
                 f"The answers agree wherever two were proved: on {count} of {len(self._instances)} instances."
             ]
-        return [
-            f"{tightness.joined(list(grouped(group, lambda run: run.contestant)))} agree: "
-            + (
-                f"it is {first.status}."
+        lines = []
+        for group in shared:
+            first, names = group[0], list(grouped(group, lambda run: run.contestant))
+            answer = (
+                f"it is {first.status}"
                 if first.objective is None
-                else f"the optimum is {shown(first.objective)}."
+                else f"the optimum is {shown(first.objective)}"
             )
-            for group in shared
-            for first in group[:1]
-        ]
+            lines.append(f"{tightness.joined(names)} agree: {answer}.")
+        return lines
+
+    def _apart(self) -> list[str]:
+        """A sentence if no two formulations answer the same question."""
+        names = grouped(self.runs, lambda run: run.formulation)
+        exact = {run.formulation for run in self.runs if run.exact}
+        if len(names) < 2 or len(exact) > 1:
+            return []
+        scores = tables.score_names(self.runs)
+        advice = f" Compare them by {tightness.joined(scores)}." if scores else ""
+        return [f"These formulations are not expected to have the same optimum.{advice}"]
+
+    def _unproved(self) -> list[str]:
+        """On a single instance, how near to the optimum each contestant came that did not prove it."""
+        if len(self._instances) > 1 or self.relax:
+            return []
+        lines = []
+        for group in agreement.peers(self.runs):
+            optimum = next((run.objective for run in group if run.status == "optimal"), None)
+            for name, (run, *repeats) in grouped(group, lambda run: run.contestant).items():
+                if optimum is not None and run.status == "feasible" and not repeats:
+                    loss = tables.loss(run.objective, optimum)
+                    how = "reaches the optimum" if loss == "as good" else f"ends {loss} than the optimum"
+                    lines.append(f"Without a proof, {name} {how} of {shown(optimum)}.")
+        return lines
 
     def _notes(self) -> list[str]:
         notes = []
-        if inexact := list(grouped((run for run in self.runs if not run.exact), lambda run: run.formulation)):
+        inexact = list(grouped((run for run in self.runs if not run.exact), lambda run: run.formulation))
+        if inexact and not self._apart():
             notes.append(f"Not expected to reach the same optimum as the rest: {listing(inexact)}.")
         for run in self.runs:
             where = f" on {run.instance}" * (len(self._instances) > 1)

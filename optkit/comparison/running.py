@@ -127,6 +127,8 @@ class Contest:
                         )
             self._find_witnesses()
         except KeyboardInterrupt:
+            if not self.finished:
+                raise
             return "Interrupted."
         except OptkitError as error:  # the cluster was lost
             if not self.finished:
@@ -179,10 +181,8 @@ class Contest:
         for ranking in ranked(
             [replace(run, objective=None, bound=None) for run in runs] if self.relax else runs
         ):
-            tasks, packed = (
-                [],
-                {run.formulation: self.packed[run.instance, run.formulation] for run in ranking},
-            )
+            packed = {run.formulation: self.packed[run.instance, run.formulation] for run in ranking}
+            tasks = []
             for weak in ranking:
                 stronger = [run for run in ranking if run.columns == weak.columns and is_tighter(run, weak)]
                 tasks += [

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from optkit.comparison.runs import Run, grouped
+from optkit.comparison.tightness import joined
 
 SHIFT = 1.0  # seconds added before a geometric mean, so that the quickest runs do not decide it
 SIGNIFICANCE = 0.05
@@ -85,8 +86,13 @@ def sentences(table: list[Standing], over_instances: bool) -> list[str]:
         return [
             "No run finished, so times say nothing: compare the solutions and gaps, or raise the time limit."
         ]
-    lines = [_against(best, other, over_instances) for other in others]
-    count = len(best.times)
+    count, finished = len(best.times), [standing for standing in table if standing.finished.any()]
+    if count == 1 and len(finished) > 2:  # one run each says too little for a sentence a pair
+        times = joined([f"{_name(each)} {seconds_text(each.seconds)} s" for each in finished])
+        lines = [f"With one run each, the solve times were: {times}."]
+        lines += [f"{_name(other)} did not finish." for other in others if not other.finished.any()]
+    else:
+        lines = [_against(best, other, over_instances) for other in others]
     if count < (ENOUGH_INSTANCES if over_instances else ENOUGH_REPEATS) and any(
         o.finished.any() for o in others
     ):
@@ -98,13 +104,17 @@ def sentences(table: list[Standing], over_instances: bool) -> list[str]:
     return lines
 
 
+def _name(standing: Standing) -> str:
+    return standing.contestant + " (a heuristic)" * standing.is_heuristic
+
+
 def _against(best: Standing, other: Standing, over_instances: bool) -> str:
-    first, second = (each.contestant + " (a heuristic)" * each.is_heuristic for each in (best, other))
+    first, second = _name(best), _name(other)
     if not other.finished.any() and not over_instances:
         return f"{first} finished in {seconds_text(best.seconds)} s, and {second} did not finish."
     count, times = len(best.times), f"{seconds_text(best.seconds)} s against {seconds_text(other.seconds)} s"
     basis = "one run each"
-    if other.p_value is not None or over_instances:
+    if count > 1:
         basis = (
             f"shifted geometric mean of {count} instances" if over_instances else f"median of {count} seeds"
         )

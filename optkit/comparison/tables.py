@@ -19,7 +19,7 @@ def every_run(runs: Sequence[Run]) -> Listing:
     records = [run.record() for run in runs]
     names = [name for name in Run("", "", "", None).record() if name != "scores"]
     columns = {name: [record[name] for record in records] for name in names}
-    for score in _score_names(runs):
+    for score in score_names(runs):
         columns[f"{score} (score)" if score in columns else score] = [run.scores.get(score) for run in runs]
     return Listing("Every run", columns)
 
@@ -49,7 +49,7 @@ def solves(runs: Sequence[Run]) -> Listing:
             if len(times) > 1
             else None,
         }
-        for score in _score_names(runs):
+        for score in score_names(runs):
             row[f"{score} " if score in row else score] = _middle(run.scores.get(score) for run in group)
         rows.append(row)
     return _listing("Runs", rows, "Each figure is the median over the seeds." * is_repeated)
@@ -57,21 +57,27 @@ def solves(runs: Sequence[Run]) -> Listing:
 
 def models(runs: Sequence[Run]) -> Listing:
     best, rows = best_objectives(runs), []
+    has_integers = any(run.integers for run in runs)  # or else each model is its own relaxation
     for run in models_of(runs):
-        optimum, is_fractional = best[run.instance, run.formulation], run.lp_integral is False
-        rows.append(
-            {
-                "instance": run.instance,
-                "formulation": run.formulation,
-                **{name: getattr(run, name) for name in ("rows", "columns", "nonzeros", "integers")},
-                "LP bound": run.lp_status if run.lp_bound is None else run.lp_bound,
-                "integrality gap": percent(run.integrality_gap) if run.integers else None,
-                "LP integral": run.lp_integral,
-                "rounded": _loss(run.rounded_status, run.rounded_objective, optimum) * is_fractional,
-                "rounded up": _loss(run.rounded_up_status, run.rounded_up_objective, optimum) * is_fractional,
-            }
-        )
-    return _listing("Models and their relaxations", rows)
+        row = {
+            name: getattr(run, name)
+            for name in ("instance", "formulation", "rows", "columns", "nonzeros", "integers")
+        }
+        rows.append(row | _relaxation(run, best[run.instance, run.formulation]) if has_integers else row)
+    return _listing("Models and their relaxations" if has_integers else "Models", rows)
+
+
+def _relaxation(run: Run, optimum: float | None) -> dict[str, Any]:
+    nearest = loss(run.rounded_objective, optimum) or run.rounded_status
+    upward = loss(run.rounded_up_objective, optimum) or run.rounded_up_status
+    is_fractional = run.lp_integral is False
+    return {
+        "LP bound": run.lp_status if run.lp_bound is None else run.lp_bound,
+        "integrality gap": percent(run.integrality_gap) if run.integers else None,
+        "LP integral": run.lp_integral,
+        "rounded": nearest if is_fractional else None,
+        "rounded up": upward if is_fractional else None,
+    }
 
 
 def overall(table: Sequence[Standing]) -> Listing:
@@ -105,7 +111,7 @@ def _solver(run: Run) -> str:
     return f"auto: {run.solver}" if is_chosen else run.solver
 
 
-def _score_names(runs: Sequence[Run]) -> list[str]:
+def score_names(runs: Sequence[Run]) -> list[str]:
     return list(dict.fromkeys(name for run in runs for name in run.scores))
 
 
@@ -120,15 +126,11 @@ def _rounded(seconds: float | None) -> float | None:
     return None if seconds is None else float(seconds_text(seconds).replace(",", ""))
 
 
-def _loss(status: str | None, objective: float | None, optimum: float | None) -> str:
-    """What rounding gives, against the best solution known."""
+def loss(objective: float | None, optimum: float | None) -> str:
+    """How a solution does against the best one known."""
     if objective is None or optimum is None:
-        return status or ""
-    loss = relative(objective, optimum)
-    return (
-        f"{abs(objective - optimum):.6g} worse"
-        if loss is None
-        else f"{percent(loss)} worse"
-        if loss
-        else "as good"
-    )
+        return ""
+    share = relative(objective, optimum)
+    if share is None:
+        return f"{abs(objective - optimum):.6g} worse"
+    return f"{percent(share)} worse" if share else "as good"

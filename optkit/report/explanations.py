@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from html import escape
 from typing import TYPE_CHECKING, Any
 
 from optkit.algebra.display import headline
@@ -17,9 +16,10 @@ from optkit.analysis.plans import plan_values
 from optkit.core.errors import ModelError, NoSolutionError, suggestion
 from optkit.core.files import PathLike
 from optkit.report import infeasibility, prices, uncertainty
+from optkit.report.answer import Answer
 from optkit.report.charts import model_pictures
 from optkit.report.records import summary_record
-from optkit.report.terminal import as_text
+from optkit.report.results import status_lines
 from optkit.report.view import Listing, View, shown
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ DEFAULT_SECONDS = 60.0
 MOST_STEPS = 25
 
 
-class Explanation(Findings):
+class Explanation(Findings, Answer):
     """What `ok.explain` gives. Print it, or read its parts.
 
     They are sensitivity, conflict, repair, runaway, plan, information, worst_cases and warnings.
@@ -68,7 +68,7 @@ class Explanation(Findings):
         return View(
             title or f"{result.compiled.model.name}: {headline(result)}",
             [
-                *filter(None, [result.message]),
+                *status_lines(result),
                 *self.sentences,
                 *(line for each in views for line in each.lines),
             ],
@@ -98,18 +98,6 @@ class Explanation(Findings):
         if part not in parts:
             raise NoSolutionError(f"This explanation has no part {part!r}. {suggestion(part, parts)}")
         return parts[part].to_pandas(*[part] * (parts[part] is self.sensitivity))
-
-    def save(self, path: PathLike) -> None:
-        """Write a .xlsx, .html, .csv, .json, .png or .svg file."""
-        from optkit.report.saving import save
-
-        save(path, self.view(), self.to_dict)
-
-    def __repr__(self) -> str:
-        return as_text(self.view())
-
-    def _repr_html_(self) -> str:
-        return f"<pre>{escape(repr(self))}</pre>"
 
 
 def explain(
@@ -150,14 +138,14 @@ def _runaway_view(findings: Findings) -> View:
         movement = f"{len(runaway.steps):,} variables move together"
     rate = "" if runaway.gain is None else f", by {shown(abs(runaway.gain))} a step"
     (name, side), *others = runaway.missing
+    advice = (
+        "If it cannot be negative, set that bound to 0."
+        if side == "lower"
+        else "Give it one, or a constraint that limits it."
+    )
     lines = [
         f"The objective improves without end as {movement}{rate}.",
-        f"Likely cause: {name} has no {side} bound. "
-        + (
-            "If it cannot be negative, give it lb=0."
-            if side == "lower"
-            else "Give it ub=, or a constraint that limits it."
-        ),
+        f"Likely cause: {name} has no {side} bound. {advice}",
     ]
     lines += [
         f"Also missing: {'a' if side == 'lower' else 'an'} {side} bound on {name}." for name, side in others

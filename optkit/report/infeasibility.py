@@ -68,9 +68,7 @@ def _verdict(conflict: Conflict) -> list[str]:
     elif rows + bounds > 1:
         lines[0] += " Without any one of them, the rest can."
     if conflict.integers:
-        lines.append(
-            f"They could hold in fractions, but these must be whole numbers: {listing(conflict.integers, 6)}."
-        )
+        lines.append(f"Fractions would do, but these must be whole numbers: {listing(conflict.integers, 6)}.")
     return lines
 
 

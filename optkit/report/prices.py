@@ -9,6 +9,7 @@ import numpy as np
 
 from optkit.algebra.result import Result
 from optkit.analysis.sensitivity import Sensitivity
+from optkit.report.charts import draw_bars
 from optkit.report.view import Listing, Picture, View
 
 if TYPE_CHECKING:
@@ -26,16 +27,18 @@ DEGENERATE = (
     "The solution is degenerate: more limits meet here than it needs. Other prices may fit it too, a price may "
     "hold in one direction only, and a range may be narrower than the truth."
 )
+TIED = "Other plans may be just as good: a variable or a row could leave its limit at no cost."
+INTEGERS_FIXED = (
+    "Prices and ranges are with the integers fixed at their values. "
+    "After a change, other whole numbers may do better."
+)
 
 
 def view(sensitivity: Sensitivity) -> View:
     rows = sensitivity.rows
     count = int(_live(sensitivity).sum())
     lines = [f"Binding: {int(rows['binding'].sum()):,} of {count:,} constraints."] * bool(count)
-    if sensitivity.integers_fixed:
-        lines.append(
-            "Prices and ranges are with the integers fixed at their values. Other values may do better."
-        )
+    lines += [INTEGERS_FIXED] * sensitivity.integers_fixed
     notes = []
     if sensitivity.has_prices and count:
         notes.append(
@@ -46,9 +49,7 @@ def view(sensitivity: Sensitivity) -> View:
             "A range is for one change at a time. Within its cost range, a variable's cost leaves the plan as it is."
         )
     notes += [DEGENERATE] * bool(sensitivity.degenerate)
-    notes += ["Other plans may be just as good: something that is not used has a price of zero."] * bool(
-        sensitivity.tied
-    )
+    notes += [TIED] * bool(sensitivity.tied)
     pictures = []
     if sensitivity.has_prices and rows["price"].any() and sensitivity.result.compiled.problem.columns > 2:
         pictures.append(Picture("Shadow prices", partial(_draw, sensitivity)))
@@ -67,7 +68,7 @@ def listings(sensitivity: Sensitivity) -> list[Listing]:
     """The full tables, for a workbook or a page."""
     rows = _listing(sensitivity, "rows", "All rows", MOST_SAVED, tuple(sensitivity.rows))
     variables = _listing(sensitivity, "variables", "Sensitivity", MOST_SAVED, tuple(sensitivity.variables))
-    fixed = ["Prices and ranges are with the integers fixed."] * sensitivity.integers_fixed
+    fixed = [INTEGERS_FIXED] * sensitivity.integers_fixed
     notes = [*fixed, *[DEGENERATE] * bool(sensitivity.degenerate), *sensitivity.notes]
     tables = [rows, variables] if sensitivity.has_prices else [rows]
     return [Listing(table.title, table.columns, " ".join([table.note, *notes]).strip()) for table in tables]
@@ -131,7 +132,8 @@ def _listing(sensitivity: Sensitivity, part: str, title: str, most: int, wanted:
         values = table[name][chosen]
         values = np.where(np.isinf(values), np.nan, values) if name in ("lower", "upper") else values
         columns[HEADINGS.get(name, name.replace("_", " "))] = values
-    kept = "the largest values" if part == "variables" else "the highest prices, then the least slack"
+    by_price = "the highest prices, then " * sensitivity.has_prices
+    kept = "the largest values" if part == "variables" else f"{by_price}the least slack"
     note = f"These have {kept}. Left out: {left_out:,} more." * bool(left_out)
     return Listing(title, columns, note)
 
@@ -139,11 +141,7 @@ def _listing(sensitivity: Sensitivity, part: str, title: str, most: int, wanted:
 def _draw(sensitivity: Sensitivity, axes: Axes) -> None:
     price = sensitivity.rows["price"]
     chosen = np.argsort(-np.abs(price), kind="stable")[: min(MOST_BARS, np.count_nonzero(price))]
-    labels = [name[:60] for name in _names(sensitivity, "rows", chosen)]
-    axes.bar_label(axes.barh(range(len(chosen)), price[chosen], tick_label=labels), fmt="%.3g", padding=3)
-    axes.use_sticky_edges = False
-    axes.margins(x=0.15)
-    axes.invert_yaxis()
+    draw_bars(axes, _names(sensitivity, "rows", chosen), price[chosen])
     axes.set_xlabel(
         "change in the objective for one more unit" + ", with the integers fixed" * sensitivity.integers_fixed
     )

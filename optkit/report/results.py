@@ -31,9 +31,14 @@ def variable_listings(result: Result, nonzero: bool = False) -> list[Listing]:
     arrays = [
         data_listing(name, nonzero, value=value) for name, value in values.items() if isinstance(value, Data)
     ]
-    return [Listing("variables", {"variable": list(scalars), "value": list(scalars.values())})] * bool(
-        scalars
-    ) + arrays
+    together = Listing("variables", {"variable": list(scalars), "value": list(scalars.values())})
+    return [together, *arrays] if scalars else arrays
+
+
+def status_lines(result: Result) -> list[str]:
+    """What a reader needs to know before any of a result's numbers."""
+    relaxed = "This is the relaxation: integer variables may be fractional." * result.compiled.is_relaxed
+    return list(filter(None, [result.message, relaxed]))
 
 
 def plain_view(result: Result) -> View:

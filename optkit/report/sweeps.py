@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from html import escape
+from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -14,19 +14,19 @@ from optkit.algebra.model import Model
 from optkit.algebra.result import Result
 from optkit.analysis.objectives import Goal, efficient_points
 from optkit.core.errors import ModelError, suggestion
-from optkit.core.files import PathLike
-from optkit.report.terminal import as_text
+from optkit.report.answer import Answer
 from optkit.report.view import Listing, Picture, View, shown
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
+MEASURES = ("status", "objective", "gap", "verified", "seconds")
 MOST_CURVES = 8  # a second parameter with more values is drawn as a heat map
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Points:
+class Points(Answer):
     """A table with a row for each solve. `points["objective"]` is one of its columns."""
 
     title: str
@@ -48,21 +48,6 @@ class Points:
     def to_dict(self) -> dict[str, Any]:
         return {"points": [dict(zip(self.columns, row)) for row in zip(*self.columns.values())]}
 
-    def view(self) -> View:
-        raise NotImplementedError
-
-    def save(self, path: PathLike) -> None:
-        """Write a .xlsx, .html, .csv, .json, .png or .svg file."""
-        from optkit.report.saving import save
-
-        save(path, self.view(), self.to_dict)
-
-    def __repr__(self) -> str:
-        return as_text(self.view())
-
-    def _repr_html_(self) -> str:
-        return f"<pre>{escape(repr(self))}</pre>"
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sweep(Points):
@@ -70,21 +55,27 @@ class Sweep(Points):
 
     parameters: Sequence[str]
     notes: Sequence[str] = ()
+    interrupted: bool = False  # whether Ctrl-C ended it, with the points that were solved
 
     def to_dict(self) -> dict[str, Any]:
-        return {"parameters": list(self.parameters), **super().to_dict(), "notes": list(self.notes)}
+        ending = {"interrupted": self.interrupted, "notes": list(self.notes)}
+        return {"parameters": list(self.parameters), **super().to_dict(), **ending}
 
     def view(self) -> View:
         hidden = {"seconds", "verified"} | ({"gap"} if "feasible" not in self["status"] else set())
         table = {name: column for name, column in self.columns.items() if name not in hidden}
         varied = " and ".join(self.parameters)
-        title = f"{self.title}: {len(self):,} solves over {varied}  [{sum(self['seconds']):.2f} s]"
-        picture = Picture(f"Objective against {varied}", self._draw)
+        solves = f"{len(self):,} solve{'s' * (len(self) != 1)}"
+        title = f"{self.title}: {solves} over {varied}  [{sum(self['seconds']):.2f} s]"
+        pictures = [Picture(f"Objective against {varied}", self._draw)]
+        values = [name for name in self.columns if name not in (*self.parameters, *MEASURES)]
+        if len(self.parameters) == 1 and 0 < len(values) <= MOST_CURVES:
+            pictures.append(Picture(f"Values against {varied}", partial(self._draw_values, values)))
         return View(
             title,
             (),
             [Listing("Sweep", table)],
-            [picture],
+            pictures,
             self.notes,
             flat=lambda: Listing("Sweep", self.columns),
         )
@@ -100,15 +91,8 @@ class Sweep(Points):
         across = _axis_values(first)
         for level in levels:
             chosen = np.flatnonzero([each == level for each in second])
-            chosen = chosen[across[chosen].argsort()] if across.dtype == float else chosen
             label = f"{self.parameters[1]} = {shown(level)}" if len(self.parameters) > 1 else None
-            axes.plot(
-                across[chosen],
-                objective[chosen],
-                "o-" if across.dtype == float else "o",
-                markersize=4,
-                label=label,
-            )
+            _draw_curve(axes, across[chosen], objective[chosen], label)
         if (missing := np.isnan(objective)).any():
             label = " or ".join(dict.fromkeys(np.array(self["status"])[missing].tolist()))
             place = axes.get_xaxis_transform()
@@ -119,6 +103,13 @@ class Sweep(Points):
         if axes.get_legend_handles_labels()[0]:
             axes.legend()
 
+    def _draw_values(self, names: Sequence[str], axes: Axes) -> None:
+        across = _axis_values(self[self.parameters[0]])
+        for name in names:
+            _draw_curve(axes, across, np.array(self[name], float), name)
+        axes.set(xlabel=self.parameters[0], ylabel="value")
+        axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False)
+
     def _draw_map(self, axes: Axes, first: list[Any], second: list[Any], objective: np.ndarray) -> None:
         (xs, column), (ys, row) = (
             np.unique(_axis_values(each), return_inverse=True) for each in (first, second)
@@ -128,6 +119,15 @@ class Sweep(Points):
         mesh = axes.pcolormesh(xs, ys, grid, shading="nearest")
         axes.figure.colorbar(mesh, ax=axes, label="objective (blank: no solution)")
         axes.set_ylabel(self.parameters[1])
+
+
+def _draw_curve(axes: Axes, across: np.ndarray, up: np.ndarray, label: str | None) -> None:
+    """Numbers are joined in order, and words are not."""
+    if across.dtype == float:
+        order = across.argsort()
+        axes.plot(across[order], up[order], "o-", markersize=4, label=label)
+    else:
+        axes.plot(across, up, "o", label=label)
 
 
 def _axis_values(values: list[Any]) -> np.ndarray:

@@ -21,7 +21,10 @@ def plain_values(column: Any, most: int | None = None) -> list[Any]:
 
 
 def write_workbook(path: Path, view: View) -> None:
-    tables = [table for table in (*view.tables, *view.appendix()) if len(table)]
+    # A table in full takes the place of its short form.
+    by_headings = {(table.title, *table.columns): table for table in view.appendix()}
+    tables = [by_headings.pop((table.title, *table.columns), table) for table in view.tables]
+    tables = list(filter(len, [*tables, *by_headings.values()]))
     shown = list(zip(tables, _row_budgets(tables)))
     left_out = [
         f"{table.title} has {len(table):,} rows, and its sheet shows {rows:,}. A .json file holds every value."

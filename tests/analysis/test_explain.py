@@ -209,3 +209,25 @@ def test_a_pyomo_model_is_explained_in_its_own_names():
     m.cost = pyo.Objective(expr=m.x["a"])
     conflict = ok.explain(ok.from_pyomo(m)).conflict
     assert (conflict.rows, conflict.bounds) == (["need"], [("x[a]", "upper"), ("x[b]", "upper")])
+
+
+def test_a_fixed_integer_keeps_its_bounds_and_has_no_rates():
+    m = ok.Model()
+    on, make, buy = m.binary("on"), m.var("make", lb=0, ub=20), m.var("buy", lb=0)
+    m.add(ok.implies(on == 0, make <= 0))
+    m.add(make + buy >= 5)
+    m.minimize(100 * on + make + 3 * buy)
+    row = m.solve().explain().to_pandas("variables").loc["on"]
+    assert row[["value", "lower", "upper"]].tolist() == [0, 0, 1]
+    assert row[["reduced_cost", "cost_from", "cost_to"]].isna().all()
+
+
+def test_an_explained_relaxation_says_so():
+    m = ok.Model()
+    m.maximize(m.integer("n", ub=1.5))
+    assert "This is the relaxation" in str(m.solve(relax=True).explain())
+
+
+def test_an_algorithm_has_no_prices_but_shows_its_answer(cli):
+    solved, explained = cli("solve", "mdp").out, cli("explain", "mdp").out
+    assert "there are no prices" in explained and set(solved.splitlines()[1:]) <= set(explained.splitlines())

@@ -80,22 +80,36 @@ def test_noise_is_not_called_a_win():
 def test_a_steady_win_over_seeds():
     found = comparison(*seeds(a=[5, 6, 7, 8, 9], b=[1, 1.5, 2, 3, 4]))
     assert "b is faster than a, 3.5 times" in " ".join(found.verdict) and "5 to 9" in repr(found)
-    assert found.record()["summary"][1]["p_value"] == pytest.approx(2 / math.comb(10, 5))
+    assert found.to_dict()["summary"][1]["p_value"] == pytest.approx(2 / math.comb(10, 5))
 
 
 def test_a_steady_win_over_instances():
     found = comparison(*instances(a=[1, 3, 7, 1, 3, 7], b=[3, 7, 15, 7, 15, 31]))
-    first, second = found.record()["summary"]
+    first, second = found.to_dict()["summary"]
     assert first["seconds"] == pytest.approx(4 - 1) and second["seconds"] == pytest.approx(128**0.5 - 1)
     assert second["p_value"] == pytest.approx(2 / 2**6) and "a is faster than b" in " ".join(found.verdict)
 
 
 def test_failing_quickly_is_not_fast():
     runs = [*instances(a=[2, 2]), run("b", instance="0"), run("b", "error", None, instance="1", seconds=0.01)]
-    assert [each["contestant"] for each in comparison(*runs).record()["summary"]] == ["a", "b"]
+    assert [each["contestant"] for each in comparison(*runs).to_dict()["summary"]] == ["a", "b"]
     assert "b did not finish" in verdict(run("a"), run("b", "feasible", 11, limit="time limit"))
 
 
 def test_no_runs_at_all_can_be_shown(tmp_path):
     comparison().save(tmp_path / "none.html")
     assert "0 runs" in repr(comparison()) and comparison().to_pandas().empty
+
+
+def test_formulations_of_different_questions_are_compared_by_their_scores():
+    found = verdict(run("a", scores={"pay": 1}), run("b", objective=12, exact=False, scores={"pay": 2}))
+    assert "not expected to have the same optimum. Compare them by pay." in found
+    assert "Compare them" not in verdict(run("a", scores={"pay": 1}), run("b"), run("c", exact=False))
+
+
+def test_an_unproved_solution_is_set_against_the_optimum():
+    assert "b ends 20.00% worse than the optimum of 10" in verdict(run("a"), run("b", "feasible", 12))
+
+
+def test_single_runs_of_many_rivals_take_one_sentence():
+    assert "the solve times were: b 1 s, c 2 s and a 3 s." in verdict(*seeds(a=[3], b=[1], c=[2]))

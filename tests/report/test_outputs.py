@@ -1,4 +1,6 @@
 import csv
+import datetime
+import itertools
 import json
 import os
 import shutil
@@ -10,7 +12,7 @@ import openpyxl
 import pytest
 
 import optkit as ok
-from optkit.report import saving, workbook
+from optkit.report import records, saving, workbook
 
 NASTY = [
     "=SUM(A1:A9)",
@@ -123,3 +125,21 @@ def test_a_two_variable_model_is_drawn_as_its_region(cli, tmp_path):
     assert {"wood", "integer points", "solution (4, 0)"} <= set(
         ElementTree.parse(tmp_path / "two.svg").getroot().itertext()
     )
+
+
+def test_json_cells_keep_their_labels_and_order():
+    days = ok.Set("day", [datetime.date(2024, 1, 1), 'a "b"', 3])
+    sizes = ok.Set("size", [1.5, "é"])
+    m = ok.Model()
+    m.minimize(m.var("x", days, sizes, lb=ok.data([[1, 2], [3, 4], [5, 0.1]], days, sizes)).sum())
+    cells = json.loads(records.as_json(records.result_record(m.solve())))["values"]["x"]
+    indices = itertools.product(["2024-01-01", 'a "b"', 3], [1.5, "é"])
+    assert cells == [{"index": list(i), "value": v} for i, v in zip(indices, [1, 2, 3, 4, 5, 0.1])]
+
+
+def test_a_variable_has_one_sheet_with_its_zeros(cli, tmp_path):
+    (tmp_path / "m.lp").write_text("Maximize\n x\nSubject To\n c: x + y + z <= 1\nEnd\n")
+    assert cli("solve", tmp_path / "m.lp", "--out", tmp_path / "m.xlsx").code == 0
+    book = openpyxl.load_workbook(tmp_path / "m.xlsx")
+    assert book.sheetnames == ["summary", "variables", "All rows", "Sensitivity"]
+    assert list(book["variables"].values)[1:] == [("x", 1), ("y", 0), ("z", 0)]

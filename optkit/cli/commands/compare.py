@@ -6,6 +6,7 @@ from optkit.cli import shared
 from optkit.comparison import TIME_LIMIT
 
 SUMMARY = "Run formulations, solvers and instances side by side: which is tighter, and which is faster."
+PASSED_ON = "repeats time_limit gap threads seed relax inexact separate jobs scheduler"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -43,27 +44,15 @@ def run(arguments: Namespace) -> int:
     from optkit.comparison.running import compare
     from optkit.report.terminal import harmless
 
-    plain = (
-        "repeats",
-        "time_limit",
-        "gap",
-        "threads",
-        "seed",
-        "relax",
-        "inexact",
-        "separate",
-        "jobs",
-        "scheduler",
-    )
     outcome = compare(
         *arguments.words,
         formulations=arguments.formulation,
         solvers=arguments.solver,
         settings=dict(arguments.settings),
         check_inputs=partial(shared.check_outputs, arguments),
-        **{name: getattr(arguments, name) for name in plain},
+        **{name: getattr(arguments, name) for name in PASSED_ON.split()},
     )
-    shared.deliver(arguments, outcome.view, outcome.record)
+    shared.deliver(arguments, outcome.view, outcome.to_dict)
     if arguments.json:
         for warning in outcome.warnings:
             print(harmless(warning), file=sys.stderr)

@@ -34,6 +34,8 @@ def run(arguments: Namespace) -> int:
     options = shared.solve_options(arguments)
     sweep = sweep_of(subject, parameters, arguments.show, options.pop("scheduler"), options)
     shared.deliver(arguments, sweep.view, sweep.to_dict)
+    if sweep.interrupted:
+        return 130
     return 0 if {"optimal", "feasible"} & set(sweep["status"]) else 1
 
 
