@@ -10,7 +10,7 @@ import numpy as np
 
 import optkit as ok
 from optkit.models._series.reading import SERIES, SETTINGS, read_series
-from optkit.models._series.series import Series, convolved, fit_result, forecast_view, recursed
+from optkit.models._series.series import Series, convolved, delayed, fit_result, forecast_view, recursed
 
 ORDERS = (
     ok.Setting("p", int, 1, "How many past values count"),
@@ -53,6 +53,17 @@ def _polynomial(partials: np.ndarray) -> np.ndarray:
     return np.array(polynomial)
 
 
+def _state_covariance(ar: np.ndarray, ma: np.ndarray) -> np.ndarray:
+    """The stationary covariance of the filter's state, for errors of variance 1."""
+    from scipy.linalg import solve_discrete_lyapunov
+
+    size = max(len(ar), len(ma)) - 1
+    step, shock = np.eye(size, k=1), np.zeros(size)
+    step[: len(ar) - 1, 0] = shock[: len(ar) - 1] = -ar[1:]
+    shock[: len(ma) - 1] += ma[1:]
+    return solve_discrete_lyapunov(step, np.outer(shock, shock))
+
+
 def _fitted(model: Arima, changes: np.ndarray, partials: np.ndarray, exact: bool) -> Fit:
     """The likelihood with the mean and the variance at their best.
 
@@ -60,18 +71,14 @@ def _fitted(model: Arima, changes: np.ndarray, partials: np.ndarray, exact: bool
     stationary distribution gives the exact likelihood without a Kalman filter; taking it as zero gives the
     conditional sum of squares.
     """
-    from scipy.linalg import solve_discrete_lyapunov, toeplitz
-
     ar, ma, count = _polynomial(partials[: model.p]), _polynomial(partials[model.p :]), len(changes)
-    pushes = np.full((2, count), ar.sum())  # from the series, and from a mean of 1
-    pushes[0], pushes[1, : len(ar)] = convolved(ar, changes), ar.cumsum()
+    pushes, totals = np.empty((2, count)), ar.cumsum()  # from the series, and from a mean of 1
+    pushes[0], pushes[1, : model.p], pushes[1, model.p :] = convolved(ar, changes), totals[:-1], totals[-1]
     columns = recursed(ma, pushes).T
     products, log_determinant, size = columns.T @ columns, 0.0, max(model.p, model.q)
     if exact and size:
-        a, b = (np.append(polynomial[1:], np.zeros(size + 1 - len(polynomial))) for polynomial in (ar, ma))
-        step = np.eye(size, k=1) - np.outer(a, np.eye(size)[0])
-        covariance = solve_discrete_lyapunov(step, np.outer(b - a, b - a))
-        echoes = toeplitz(recursed(ma, np.eye(1, count)[0]), np.zeros(size))
+        covariance = _state_covariance(ar, ma)
+        echoes = delayed(recursed(ma, np.eye(1, count)[0]), size).T
         system, overlap = np.eye(size) + covariance @ (echoes.T @ echoes), echoes.T @ columns
         state = np.linalg.solve(system, covariance @ overlap)
         columns, products = columns - echoes @ state, products - overlap.T @ state
@@ -117,7 +124,7 @@ def fit(model: Arima, exact: bool, options: ok.Options) -> ok.Result:
         forecast=forecast,
         sd=np.sqrt(best.variance * np.cumsum(weights**2)),
         fitted=values - np.concatenate([np.zeros(model.d), best.errors]),
-        likelihood=-_fitted(model, changes, found.x, True).loss,
+        likelihood=-(best if exact else _fitted(model, changes, found.x, True)).loss,
     )
 
 

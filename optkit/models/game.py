@@ -149,9 +149,8 @@ def view(game: Game, result: ok.Result) -> ok.View:
 
 
 def _draw(game: Game, joint: np.ndarray, axes: Axes) -> None:
-    axes.figure.colorbar(
-        axes.imshow(joint, cmap="Blues", vmin=0, vmax=2 * joint.max(), aspect="auto"), label="chance"
-    )
+    image = axes.imshow(joint, cmap="Blues", vmin=0, aspect="auto")
+    axes.figure.colorbar(image, label="chance")
     axes.set(xlabel="column player", ylabel="row player")
     if max(joint.shape) <= 12:
         axes.set_xticks(range(len(game.columns)), list(map(str, game.columns)))
@@ -159,7 +158,8 @@ def _draw(game: Game, joint: np.ndarray, axes: Axes) -> None:
         first, second = (payoff.to_numpy(game.rows, game.columns) for payoff in (game.first, game.second))
         for (row, column), chance in np.ndenumerate(joint):
             text = f"{chance:.1%}\n({first[row, column] + 0:g}, {second[row, column] + 0:g})"
-            axes.text(column, row, text, ha="center", va="center")
+            colour = "white" if chance > joint.max() / 2 else "black"
+            axes.text(column, row, text, ha="center", va="center", color=colour)
 
 
 FAMILY = ok.Family(

@@ -70,10 +70,12 @@ def value_lp(mdp: Mdp) -> ok.Model:
         m.add(sign * (value[here] - reward - mdp.discount * (moves @ later)) >= 0, "choice")
         total = initial @ value.at(mdp.stages, 1)
     elif mdp.is_average:
-        value, gain = m.var("value", mdp.states), m.var("gain", mdp.states)
-        m.add(sign * (gain[here] + value[here] - reward - moves @ value) >= 0, "choice")
+        # In units of the largest reward, since the rows of a chain's gains cancel only to a solver's tolerance.
+        unit = np.abs(mdp.reward).max() or 1.0
+        value, gain = m.var("scaled value", mdp.states), m.var("scaled gain", mdp.states)
+        m.add(sign * (gain[here] + value[here] - reward / unit - moves @ value) >= 0, "choice")
         m.add(sign * (gain[here] - moves @ gain) >= 0, "passing")
-        total = initial @ gain
+        total = unit * (initial @ gain)
     else:
         value = m.var("value", mdp.states)
         m.add(sign * (value[here] - reward - mdp.discount * (moves @ value)) >= 0, "choice")
@@ -111,7 +113,7 @@ def policy_of(mdp: Mdp, result: ok.Result) -> tuple[np.ndarray, np.ndarray | Non
     policy = ok.data(0, *sets, mdp.choices)
     for name in ("passing", "visits") if mdp.is_average else ("visits",):
         visits = result[name] if is_dual else abs(result.dual("choice" if name == "visits" else name))
-        visits = visits * (visits > 1e-11)
+        visits = visits * (visits > 1e-11 * (1 if is_dual else abs(result.dual("choice")).max()))
         total = visits.sum_by(mdp.choices.col("state"))[mdp.choices.col("state")]
         policy = policy * (total == 0) + visits / (total + (total == 0))
     has_values = not (is_dual and (len(result.model.constraints) > 1 or result.solution.duals is None))
@@ -174,7 +176,7 @@ def _draw(columns: dict[str, Any], axes: Axes) -> None:
             axes.stairs(below + share, baseline=below, fill=True, label=action)
         below = below + share
     axes.set(xlabel="stage" if staged else "state", ylabel="chance" if staged else "long-run share of time")
-    axes.legend(title="action")
+    axes.legend(title="action", loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False)
 
 
 FAMILY = ok.Family(

@@ -50,9 +50,12 @@ def read(source: ok.Source) -> Market:
     table = source.table(RETURNS)
     if "scenario" not in table and table.others and not table.is_numeric(table.others[0]):
         table.roles["scenario"] = table.others[0]
-    if not table.others or len(table) < 3:
+    held = [heading for heading in table.others if table.has_numbers(heading)]
+    if not held or len(table) < 3:
         raise ok.InputError(f"{table.place} needs a column for each asset, and three or more rows.")
-    assets, values = ok.Set("asset", table.others), table.matrix(table.others)
+    if unused := [heading for heading in table.others if heading not in held]:
+        source.note(f"{table.place}: not used: {', '.join(map(repr, unused))}.")
+    assets, values = ok.Set("asset", held), table.matrix(held)
     if _holds_prices(source, table, values):
         for asset, prices in zip(assets, values.T):
             table.require(prices > 0, asset, "a price is above 0.")

@@ -10,9 +10,11 @@ import numpy as np
 
 import optkit as ok
 from optkit.models._series.reading import SERIES, SETTINGS, read_series
-from optkit.models._series.series import Series, convolved, fit_result, forecast_view, recursed
+from optkit.models._series.series import Series, convolved, delayed, fit_result, forecast_view, recursed
 
 SEASON = ok.Setting("season", int, None, "The number of periods in a season, such as 7 or 12")
+PROBES = 0.05, 0.2, 0.5, 1.0
+SHORT = 100  # values; a shorter series often has a second valley, where the trend changes quickly
 
 
 class Form(NamedTuple):
@@ -58,17 +60,34 @@ def _additive_fit(signals: np.ndarray, form: Form, free: np.ndarray) -> tuple[fl
     states are a linear regression. `signals` has the differences of the series, of a pulse at the start of each
     season, and of a ramp if there is a trend.
     """
-    from scipy.linalg import toeplitz
+    from scipy.linalg import lapack
 
     differences = form.differences
     filtered = recursed(convolved(differences, _weights(form, form.rates(free), len(differences))), signals)
-    errors, effects = filtered[0], filtered[1:].T
-    if form.season:
-        effects = np.column_stack([toeplitz(filtered[1], np.zeros(form.season)), *filtered[2:]])
+    errors, effects = filtered[0], filtered[1:]
     if not np.abs(effects).max() < 1e6:  # these rates make errors grow without end
-        return 1e6 * len(errors), np.zeros(effects.shape[1])
-    first = np.linalg.solve(effects.T @ effects + 1e-12 * np.eye(effects.shape[1]), errors @ effects)
-    return float(np.sum((errors - effects @ first) ** 2)), first
+        return 1e6 * len(errors), np.zeros((form.season or 1) + form.trend)
+    if form.season:
+        effects = np.concatenate([delayed(effects[0], form.season), effects[1:]])
+    products = effects @ effects.T
+    products.flat[:: len(products) + 1] += 1e-12
+    first = lapack.dgesv(products, effects @ errors)[2]
+    left = errors - first @ effects
+    return float(left @ left), first
+
+
+def _other_valleys(error: Callable[[np.ndarray], float], x: np.ndarray, value: float) -> list[np.ndarray]:
+    """Dips in the error as beta or gamma rises from x. With the first states fitted, 0 is often a false bottom."""
+    dips = []
+    for place in range(1, len(x)):
+        line = [np.where(np.arange(len(x)) == place, rate, x) for rate in PROBES if rate > x[place]]
+        heights = [value, *map(error, line), np.inf]
+        dips += [point for n, point in enumerate(line) if heights[n] > heights[n + 1] <= heights[n + 2]]
+    return dips
+
+
+def _first_rates(beta: float, count: int) -> list[np.ndarray]:
+    return [np.array([alpha, beta, 0.05][:count]) for alpha in (0.1, 0.4, 0.8)]
 
 
 def _search_additive(
@@ -82,10 +101,15 @@ def _search_additive(
     def error(free: np.ndarray) -> float:
         return np.log(_additive_fit(scaled, form, free)[0] + 1e-20)
 
-    grid = [
-        np.array([alpha, rate, rate][:count]) for alpha in (0.05, 0.3, 0.8) for rate in (0.01, 0.3)[:count]
-    ]
-    found = ok.local_search(error, np.zeros(count), np.ones(count), [min(grid, key=error)], options)
+    search = partial(ok.local_search, error, np.zeros(count), np.ones(count), options=options)
+    found = search([min(_first_rates(0.02, count), key=error)])
+    others = _other_valleys(error, found.x, found.value)
+    if len(values) < SHORT and form.trend:
+        others.append(min(_first_rates(0.9, count), key=error))
+    if form.season and found.x[0] > 0.99:  # which leaves gamma no room, so its pull is never felt
+        others.append(np.array([0.8, found.x[1], 0.9]))
+    if others:
+        found = search([found.x, *others])
     first = unit * _additive_fit(scaled, form, found.x)[1]
     seasonal = first[: form.season or 1]
     states = [centre + seasonal.mean(), first[-1] * form.trend, *(seasonal - seasonal.mean())[: form.season]]
@@ -114,17 +138,14 @@ def _search_multiplicative(
         both = errors(x[:, None] + 1e-8 * np.eye(len(x), len(x) + 1))
         return (both[:, :-1] - both[:, -1:]) / 1e-8
 
-    starts = [
-        np.array([alpha, 0.02, gamma, trend / level, *factors])
-        for alpha in (0.1, 0.4, 0.8)
-        for gamma in (0.05, 0.4)
-    ]
-    lower, upper = (
-        np.array([0, 0, 0, -np.inf, *[1e-6] * season]),
-        np.array([1, 1, 1, *[np.inf] * (season + 1)]),
-    )
-    start = min(starts, key=lambda x: np.nan_to_num(np.sum(errors(x) ** 2), nan=np.inf))
-    found = ok.local_search(errors, lower, upper, [start], options, derivative=slopes, squares=True)
+    def start(beta: float) -> np.ndarray:
+        tries = (np.array([*rates, trend / level, *factors]) for rates in _first_rates(beta, 3))
+        return min(tries, key=lambda x: np.nan_to_num(np.sum(errors(x) ** 2), nan=np.inf))
+
+    lower = np.array([0, 0, 0, -np.inf, *[1e-6] * season])
+    upper = np.array([1, 1, 1, *[np.inf] * (season + 1)])
+    starts = [start(0.02), start(0.9)] if len(values) < SHORT else [start(0.02)]
+    found = ok.local_search(errors, lower, upper, starts, options, derivative=slopes, squares=True)
     return found, found.x[:3], [level, level * found.x[3], *found.x[4:].tolist()]
 
 

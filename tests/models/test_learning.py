@@ -145,6 +145,16 @@ def test_the_units_of_the_target_do_not_matter(family, formulation, power, unit)
     assert solved(family, X, unit * y, formulation, k=2).objective / unit**power == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("unit", [1e-8, 1e5])
+@pytest.mark.parametrize(("family", "ratio"), [("ridge", 0), ("elastic-net", 0.5)])
+def test_a_budget_on_squares_in_any_units(family, ratio, unit):
+    X, y = sample(0, awkward=False)
+    Z, y, penalty = StandardScaler().fit_transform(X), unit * y, 0.1 * (min(unit, 1) if ratio else 1)
+    w = elastic_net(Z, y, penalty, ratio)[1]
+    expected = np.mean((y - y.mean() - Z @ w) ** 2) / 2
+    assert solved(family, X, y, "budget", penalty=penalty).objective / expected == pytest.approx(1, rel=1e-5)
+
+
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("formulation", ["forward", "backward", "stepwise"])
 def test_stepwise_methods_match_refitting_at_every_step(formulation, seed):

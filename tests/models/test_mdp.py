@@ -128,3 +128,14 @@ def test_stripes_on_threads_agree_with_the_lp(discount, monkeypatch):
     best = FAMILY.build(mdp, "dual-lp").solve().objective
     result = FAMILY.build(mdp).solve()
     assert (result.solver, result.objective) == ("policy-iteration", pytest.approx(best, rel=1e-7))
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e9])
+def test_the_average_lp_in_any_units(unit):
+    rng, states = np.random.default_rng(0), ok.Set("state", range(20))
+    moves, choices = rng.random((60, 20)) ** 8, ok.product(states, ok.Set("action", range(3)))
+    process = Mdp(states, choices, sp.csr_array(moves / moves.sum(axis=1)[:, None]), unit * rng.random(60))
+    by_lp, by_iteration = (
+        ok.family("mdp").build(process, name).solve() for name in ("lp", "policy-iteration")
+    )
+    assert by_lp.objective / by_iteration.objective == pytest.approx(1)

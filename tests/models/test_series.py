@@ -62,6 +62,15 @@ def test_holt_winters_continues_an_exact_pattern(name):
     assert result.verified and result["forecast"].to_numpy() == pytest.approx(values[24:], rel=1e-4)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_double_smoothing_leaves_the_false_bottom_at_no_change_of_trend(seed):
+    values = 100 + 20 * np.sin(np.arange(120) * np.pi / 6) + np.random.default_rng(seed).normal(size=120)
+    # At alpha = beta = 1, the errors are the second differences.
+    assert smoothing.FORMULATIONS["double"](Series(values)).solve().objective <= 1.000001 * np.sum(
+        np.diff(values, 2) ** 2
+    )
+
+
 def test_single_smoothing_matches_a_grid():
     rng = np.random.default_rng(0)
     values = rng.normal(size=60).cumsum() + rng.normal(0, 2, 60)

@@ -28,12 +28,11 @@ L1_RATIO = ok.Setting(
 )
 
 
-def size(data: Dataset, w: Any, ratio: float) -> Any:
-    """Of coefficients, or of their values."""
+def size(data: Dataset, w: Any, ratio: float, usual: float = 1.0) -> Any:
+    """Of coefficients, or of their values. Squares are taken in units of `usual`, which keeps a cone well scaled."""
     scaled = data.unit * w
-    return (ratio * abs(scaled).sum() if ratio > 0 else 0) + (
-        (1 - ratio) / 2 * (scaled**2).sum() if ratio < 1 else 0
-    )
+    absolute = ratio * abs(scaled).sum() if ratio > 0 else 0
+    return absolute + ((1 - ratio) / 2 * usual**2 * ((scaled / usual) ** 2).sum() if ratio < 1 else 0)
 
 
 def penalised(ratio: float | None, data: Dataset) -> ok.Model:
@@ -51,8 +50,10 @@ def budgeted(ratio: float | None, data: Dataset) -> ok.Model:
     """Half the mean squared error, with the coefficients' size within a budget."""
     m = ok.Model("budget")
     w, fitted = data.linear(m)
-    m.add(size(data, w, _ratio(ratio, data)) <= budget_of(ratio, data), "budget")
-    m.minimize(((fitted - data.response) ** 2).mean() / 2)
+    share, budget, unit = _ratio(ratio, data), budget_of(ratio, data), data.target_spread or 1.0
+    usual = min(budget**0.5, budget / share if share else np.inf) or 1.0
+    m.add(size(data, w, share, usual) <= budget, "budget")
+    m.minimize(unit**2 * (((fitted - data.response) / unit) ** 2).mean() / 2)
     return m
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 import optkit as ok
+from optkit.kit import listing
 from optkit.models._learning.dataset import Dataset
 
 DATA = ok.Schema(
@@ -84,9 +85,18 @@ class Encoding:
                         f"{heading} has {len(found):,} categories. Leave it out with --set ignore={heading}.",
                     )
                 self.categories[heading] = ok.Set(heading, sorted(found, key=str.casefold))
+                self._note_lone_categories(table, heading)
                 self.names += [f"{heading}={label}" for label in self.categories[heading].labels[1:]]
             else:
                 self.names.append(heading)
+
+    def _note_lone_categories(self, table: ok.Table, heading: str) -> None:
+        categories = self.categories[heading]
+        counts = np.bincount(table.rows(~table.blanks(heading)).positions(heading, categories))
+        if lone := [repr(categories.label_at(place)) for place in np.flatnonzero(counts == 1)]:
+            table.notes.append(
+                f"{table.place}: {heading} has only one row of {listing(lone)}. Check the spelling."
+            )
 
     def matrix(self, table: ok.Table) -> np.ndarray:
         parts = []

@@ -57,6 +57,14 @@ def convolved(polynomial: Any, values: np.ndarray) -> np.ndarray:
     return np.convolve(values, polynomial)[: len(values)]
 
 
+def delayed(values: np.ndarray, count: int) -> np.ndarray:
+    """A row for each delay from 0 to count - 1, with zeros before the first value."""
+    rows = np.zeros((count, len(values)))
+    for delay, row in enumerate(rows):
+        row[delay:] = values[: len(values) - delay]
+    return rows
+
+
 def fit_result(
     name: str, series: Series, found: Any, objective: float, parameters: Mapping[str, float], **arrays: Any
 ) -> ok.Result:
@@ -100,4 +108,4 @@ def _draw(series: Series, result: ok.Result, axes: Axes) -> None:
         ahead + 1, forecast - 1.96 * sd, forecast + 1.96 * sd, color="C1", alpha=0.25, label="95% interval"
     )
     axes.set(xlabel="period", ylabel=series.name)
-    axes.legend(loc="upper left")
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.12), ncols=4, frameon=False)
