@@ -15,6 +15,8 @@ from optkit.models._places import frame_map
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+LARGE = 100_000  # sites times customers, past which a proof may take hours
+
 
 def disaggregated(region: Region) -> ok.Model:
     """A row for each site and customer: only an open site serves. Larger, with the tighter bound."""
@@ -34,6 +36,8 @@ def aggregated(region: Region) -> ok.Model:
 
 def _serve_everyone(region: Region) -> tuple[ok.Model, Any, Any]:
     m = ok.Model("facility")
+    if len(region.sites) * len(region.customers) > LARGE:
+        m.stop_at(time_limit=120)
     is_open = m.binary("open", region.sites)
     fraction = m.binary if region.single_source else m.var
     share = fraction("share", region.sites, region.customers, lb=0, ub=region.cost < np.inf)

@@ -11,7 +11,15 @@ import numpy as np
 import optkit as ok
 from optkit.kit import reachable
 from optkit.models._networks.drawing import Layer, draw_network
-from optkit.models._networks.network import SMALL, Network, NetworkFamily, counted, in_use, in_whole_numbers
+from optkit.models._networks.network import (
+    SMALL,
+    Network,
+    NetworkFamily,
+    counted,
+    in_use,
+    in_whole_numbers,
+    note_dead_ends,
+)
 from optkit.models._networks.reading import read_network, terminal
 from optkit.models._networks.tables import ARC_CAPACITY, CAPACITY, PLACES, SETTINGS, arcs_schema
 
@@ -39,6 +47,7 @@ def read(source: ok.Source) -> Network:
     end = _evident(source, network, "sink", tail) if end is None else end
     if start == end:
         raise ok.InputError(f"The source and the sink are both {network.name(start)}. Name two nodes.")
+    note_dead_ends(source, network, np.isin(np.arange(len(network.nodes)), (start, end)))
     return replace(network, source=start, target=end)
 
 

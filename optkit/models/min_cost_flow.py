@@ -18,6 +18,7 @@ from optkit.models._networks.network import (
     in_use,
     in_whole_numbers,
     labels_at,
+    note_dead_ends,
     some_of,
 )
 from optkit.models._networks.reading import read_network
@@ -67,6 +68,7 @@ def read(source: ok.Source) -> Network:
         raise ok.InputError(
             "No node has a supply or a demand. Add a table 'nodes' with the columns node and supply."
         )
+    note_dead_ends(source, network, network.supply.values != 0)
     chosen = source.setting("surplus")
     keeps_surplus = network.keeps_surplus if chosen is None else chosen
     # If nothing is spare, equations say the same and leave the solver less to choose.

@@ -16,6 +16,8 @@ from optkit.models._tsp import SETTINGS, TABLES, Atlas, read
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+LARGE = 300  # cities, past which a proof may take hours
+
 
 def subtour(atlas: Atlas) -> ok.Model:
     """No set of cities closes a loop of its own: rows added as minimum cuts find them broken."""
@@ -62,6 +64,8 @@ def _visit_each_once(atlas: Atlas, undirected: bool = False) -> tuple[ok.Model, 
     tails, heads = np.nonzero(np.triu(exists) if undirected else exists)
     roads = ok.Relation.from_positions("road", tail=(atlas.cities, tails), head=(atlas.cities, heads))
     m = ok.Model("tsp")
+    if len(atlas.cities) > LARGE:
+        m.stop_at(time_limit=120)
     use = m.binary("use", roads)
     if undirected:
         m.add(use.sum_by(roads.tail) + use.sum_by(roads.head) == 2, "visit")

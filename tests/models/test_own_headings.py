@@ -87,6 +87,9 @@ def test_they_are_read_as_meant(solved, name, files, settings, expected):
         ("staffing", {"s": "Interval,Calls offered\n9:00,100\n9:30,100\n"}, "handle_seconds"),
         ("staffing", {"demand": HOURS, "shifts": SHIFTS.format("Wage (per hour)")}, "cell D1.*a rate"),
         ("tsp", {"t": TRIANGLE}, "two_way=yes"),
+        ("shortest-path", {"arcs": "", "nodes": "node,x,y\nA,1,2\nB,3,4\n"}, "named 'arcs'"),
+        ("assignment", {"a": ",x,y\nA,1,1e308\nB,2,1e308\n,3,1e308\n"}, "blank|too large"),
+        ("shortest-path", {"g": "from,to,cost\nA,B,1e308\n"}, "cell C2.*too large"),
         ("diet", {"foods": FOODS, "limits": "Nutrient,Unit,Max\nSalt,g,2\n"}, "cell B2.*one unit"),
     ],
 )  # fmt: skip
@@ -110,3 +113,10 @@ def test_what_could_be_misread_is_refused(solved, name, files, message):
 )  # fmt: skip
 def test_no_solution_is_explained_in_the_familys_terms(solved, name, files, settings, said):
     assert said in ok.family(name).diagnose(*solved(name, files, settings))[0]
+
+
+def test_a_misspelt_node_gets_a_note(tmp_path, cli):
+    (tmp_path / "pipes.csv").write_text("from,to,capacity\ns,St Ives,4\nSt. Ives,t,3\ns,t,1\n")
+    said = " ".join(cli("solve", "max-flow", tmp_path / "pipes.csv").out.split())
+    assert "'St Ives' and 'St. Ives' are read as two nodes" in said
+    assert "No flow can pass through St Ives, St. Ives" in said

@@ -80,8 +80,10 @@ def _read_in_bulk(grid: Grid, first: int, decimal: str | None) -> list[Cells] | 
     except (pd.errors.ParserError, pd.errors.EmptyDataError):
         return None
     columns, every = [], np.arange(len(frame))
-    for name in list(frame):
-        values = frame.pop(name).to_numpy()
+    waiting = [frame[name].to_numpy() for name in reversed(frame.columns)]
+    del frame  # so that each column's cells are freed once they are coded
+    while waiting:
+        values = waiting.pop()
         if values.dtype.kind == "f":
             columns.append(Cells(values, every))
             continue

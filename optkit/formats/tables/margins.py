@@ -10,6 +10,7 @@ import numpy as np
 from optkit.formats.tables import cells
 from optkit.formats.tables.columns import Cells
 from optkit.formats.tables.layout import filled_labels
+from optkit.formats.tokens import LARGEST
 
 TOTAL = re.compile(r"(?i)(grand |sub-? ?)?(totals?|sum)[:\s]*")
 TOTAL_WORD = re.compile(r"(?i)\b(sub)?totals?\b")
@@ -66,7 +67,8 @@ def _totals(columns: Sequence[Cells], rows: np.ndarray, decimal: str | None) -> 
     if not 0 < suspect.sum() <= MOST_SUBTOTALS:
         return []
     numbers = np.column_stack([_numbers(column, decimal)[rows] for column in used])
-    running = np.nan_to_num(np.where(suspect[:, None], 0, numbers), posinf=0, neginf=0).cumsum(axis=0)
+    numbers[np.abs(numbers) >= LARGEST] = np.nan
+    running = np.nan_to_num(np.where(suspect[:, None], 0, numbers)).cumsum(axis=0)
     found, previous = [], None
     for place in np.flatnonzero(suspect).tolist():
         section = running[place] - (0 if previous is None else running[previous])

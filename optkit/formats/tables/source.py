@@ -169,6 +169,7 @@ class Source:
     def _tables(self) -> list[Table]:
         known = _heading_keys(self.schemas)
         tables = [Table(grid, known, self._decimal) for grid in self._grids if not self._holds_settings(grid)]
+        self._notes += [f"{table.place} is empty." for table in tables if not table.headings]
         return [table for table in tables if table.headings]
 
     def _holds_settings(self, grid: Grid) -> bool:

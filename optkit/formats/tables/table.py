@@ -21,6 +21,7 @@ from optkit.formats.tables.grids import Grid
 from optkit.formats.tables.layout import counts_like_headings, filled_labels, header_line
 from optkit.formats.tables.margins import margins
 from optkit.formats.tables.spellings import first_spellings, loose_index
+from optkit.formats.tokens import LARGEST
 
 IDENTIFIER = re.compile(r"(?i:(^|[\W_])id$|^id[\W_]|^(index|row|no\.?|nr\.?|#)$)|[a-z]I[dD]$")
 
@@ -218,7 +219,7 @@ class Table:
 
         With `blank`, a column that the table lacks counts as all blank. `infinite` allows `inf` in a cell.
         """
-        if blank is not None and column not in self and column not in self._columns:
+        if blank is not None and column not in self._columns and column not in self:
             return np.full(len(self), float(blank))
         found, heading = self._cells(column), self.heading(column)
         values = (
@@ -227,6 +228,12 @@ class Table:
         if not (infinite or blank in (np.inf, -np.inf)) and np.isinf(values).any():
             raise self.error(
                 found.first_row(np.isinf(values)), column, f"{heading} is infinite. Give a finite number."
+            )
+        if (vast := np.isfinite(values) & (np.abs(values) >= LARGEST)).any():
+            raise self.error(
+                found.first_row(vast),
+                column,
+                f"{heading} is too large. Keep it below {LARGEST:g}, in larger units if need be.",
             )
         if (missing := np.isnan(values)).any():
             if blank is None:

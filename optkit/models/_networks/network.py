@@ -82,6 +82,16 @@ def in_use(flow: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.abs(flow) > SMALL * min(np.abs(flow).max(initial=0), 1.0))
 
 
+def note_dead_ends(source: ok.Source, network: Network, terminals: np.ndarray) -> None:
+    """A misspelt name makes a node that no flow can pass. `terminals` marks where flow starts or ends."""
+    has_exit, has_entry = (np.bincount(end, minlength=len(network.nodes)) > 0 for end in network.ends)
+    if source.taken and (dead := (has_exit != has_entry) & ~terminals).any():
+        source.note(
+            f"No flow can pass through {some_of(network.nodes, dead)}, with arcs only in or only out. "
+            "Look for a misspelt name or an arc the wrong way round."
+        )
+
+
 def cycle_lines(network: Network) -> list[str]:
     """A cycle of arcs without limits whose costs add up to less than zero, in words."""
     unlimited = np.flatnonzero(np.isinf(network.capacity.values))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -58,6 +59,7 @@ WEIGHT = ok.Setting("weight", str, None, "The column, or a graph's attribute, th
 CAPACITY = ok.Setting(
     "capacity", str, None, "The column, or a graph's attribute, that holds each arc's capacity"
 )
+MOST_TYPED = 10_000  # nodes; a program wrote the names of more
 SETTING_OF = {"cost": "weight", "capacity": "capacity", "lower": "lower", "demand": "demand"}
 
 
@@ -89,7 +91,8 @@ def _listed_amount(source: ok.Source, table: ok.Table) -> ok.Column | None:
 
 def main_table(source: ok.Source, schema: ok.Schema) -> ok.Table:
     """The table of arcs or pairs: by its name, by its headings, or as the only one that could be it."""
-    tables = source.remaining
+    reserved = {key for other in source.schemas[1:] for key in other.keys}
+    tables = [table for table in source.remaining if cells.key(table.name) not in reserved]
     for found in (
         [table for table in tables if cells.key(table.name) in schema.keys],
         [table for table in tables if all(has_column(table, column) for column in schema.columns[:2])],
@@ -100,7 +103,7 @@ def main_table(source: ok.Source, schema: ok.Schema) -> ok.Table:
             if not len(found[0]):
                 raise ok.InputError(f"{found[0].place} has no rows under its header.")
             return found[0]
-    places = listing(table.place for table in tables) or "no table"
+    places = listing(table.place for table in source.remaining) or "no table"
     raise ok.InputError(f"The instance needs one sheet or file named {schema.name!r}. Found: {places}.")
 
 
@@ -188,6 +191,7 @@ def _is_matrix(table: ok.Table) -> bool:
 def _from_list(source: ok.Source, table: ok.Table, schema: ok.Schema) -> Network:
     take_list(source, table, schema)
     nodes = table.distinct("node", "from", "to")
+    _note_lookalikes(table, nodes)
     tail, head = table.positions("from", nodes), table.positions("to", nodes)
     blanks = {"cost": None, "lower": 0.0, "capacity": np.inf}
     values = {name: table.numbers(name, blank) for name, blank in blanks.items() if name in table.roles}
@@ -199,6 +203,15 @@ def _from_list(source: ok.Source, table: ok.Table, schema: ok.Schema) -> Network
     arcs = ok.Relation.from_positions("arc", tail=(nodes, tail), head=(nodes, head))
     heading = table.roles.get("cost", "length")
     return Network.of(arcs, values, measure=heading.lower() if heading.istitle() else heading)
+
+
+def _note_lookalikes(table: ok.Table, nodes: ok.Set) -> None:
+    """`St. Ives` and `St Ives` are two nodes, which cuts the routes through the town."""
+    first: dict[str, str] = {}
+    for name in nodes if len(nodes) <= MOST_TYPED else ():
+        letters = cells.key(unicodedata.normalize("NFKC", name))
+        if len(letters) > 2 and letters.isalpha() and first.setdefault(letters, name) != name:
+            table.notes.append(f"{table.place}: {first[letters]!r} and {name!r} are read as two nodes.")
 
 
 def _from_matrix(source: ok.Source, table: ok.Table, schema: ok.Schema) -> Network:
