@@ -80,6 +80,7 @@ def _run(arguments: argparse.Namespace) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = show
+            warnings.simplefilter("ignore", FutureWarning)  # a library's word to programmers
             code = arguments.run(arguments)
         sys.stdout.flush()
         return code

@@ -44,7 +44,7 @@ def status_lines(result: Result) -> list[str]:
 def plain_view(result: Result) -> View:
     """The values of a model that has no family to show them."""
     zeros = np.count_nonzero(np.abs(result.x[: result.compiled.user_columns]) <= 1e-9)
-    notes = [f"Not shown: {zeros:,} at zero."] * bool(zeros)
+    notes = [f"Variables at zero, which a listing may leave out: {zeros:,}."] * bool(zeros)
     tables = variable_listings(result, nonzero=True)
     return View(
         result.compiled.model.name, (), tables, model_pictures(result), notes, flat=partial(_flat, result)

@@ -15,6 +15,8 @@ from optkit.solvers.registry import find_solver, solver_names
 from optkit.solvers.verify import solve_checked
 from optkit.solvers.watch import Progress, Watcher
 
+UNADVISED = ("networkx", "pyomo")  # one takes only networks, and the other needs a name after it
+
 
 def solve(problem: Problem, solver: str | Solver = "auto", options: Options | None = None) -> Solution:
     """Solve and check on this thread. For the helper problems of an algorithm or an analysis."""
@@ -52,9 +54,10 @@ def _refuse_if_unable(solver: Solver, problem: Problem, options: Options) -> Non
     if not solver.installed:
         raise UnsupportedError(f"{solver.name} needs the package {solver.module}, which is not installed.")
     if lacking := solver.lacks(problem):
-        able = [name for name in solver_names() if not find_solver(name).lacks(problem)]
+        general = (each for each in map(find_solver, solver_names()) if each.suits is None)
+        able = [each.name for each in general if not each.lacks(problem) and each.name not in UNADVISED]
         raise UnsupportedError(
-            f"{solver.name} cannot take {' or '.join(lacking)}. Use {' or '.join(able[:3] + ['auto'])}."
+            f"{solver.name} cannot take {' or '.join(lacking)}. Use {' or '.join([*able, 'auto'])}."
         )
     asked = {
         "time_limit": math.isfinite(options.deadline),

@@ -87,8 +87,10 @@ class Watcher:
             return self._abandoned(limit, options)
         worker.join()
         solution = outcome.result()
-        # To a solver, being stopped for an overrun looks like an interrupt.
-        return replace(solution, limit=limit) if solution.limit and is_stopped else solution
+        # To a solver, being stopped for an overrun looks like an interrupt. A loop of solves must hear of a
+        # Ctrl-C even if this one had time to finish.
+        is_cut_short = limit == "interrupt" or (solution.limit and is_stopped)
+        return replace(solution, limit=limit) if is_cut_short else solution
 
     def _wait(self, outcome: Future[Solution], until: float, live: bool) -> None:
         shown = ""

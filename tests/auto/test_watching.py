@@ -83,3 +83,18 @@ def test_a_solver_that_ignores_its_limit_is_stopped(monkeypatch):
     solver = ok.Solver("late", "", overrun, frozenset({"integer"}), frozenset({"time_limit"}))
     r = knapsacks(0)[0].solve(solver, time_limit=0)
     assert (r.status, r.limit, r.objective) == ("feasible", "time limit", 100)
+
+
+def test_ctrl_c_is_heard_even_if_the_solve_has_time_to_finish(monkeypatch):
+    wait = watch.Watcher._wait
+
+    def interrupted(self, outcome, until, live):
+        monkeypatch.setattr(watch.Watcher, "_wait", wait)
+        outcome.result()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(watch.Watcher, "_wait", interrupted)
+    m = ok.Model()
+    m.maximize(m.integer("x", lb=0, ub=3))
+    result = m.solve()
+    assert (result.status, result.objective, result.limit) == ("optimal", 3, "interrupt")
