@@ -14,7 +14,7 @@ from optkit.analysis.conflict import Conflict, find_conflict
 from optkit.analysis.information import Information, find_information
 from optkit.analysis.paths import has_scenarios
 from optkit.analysis.plans import PlanCheck, check_plan
-from optkit.analysis.repair import Repair, allowed_limits, find_alternatives, find_repair
+from optkit.analysis.repair import Repair, allowed_limits, find_alternatives, find_repair, input_limits
 from optkit.analysis.review import Caution, review
 from optkit.analysis.runaway import Runaway, find_runaway
 from optkit.analysis.sensitivity import Sensitivity, find_sensitivity
@@ -47,8 +47,12 @@ class Findings:
         change: Iterable[Any] | None = None,
         ranges: bool | None = None,
         brief: bool = False,
+        inputs: Iterable[str] | None = None,
     ) -> None:
-        """Fill in the parts. A `brief` look leaves out warnings and other repairs."""
+        """Fill in the parts. A `brief` look leaves out warnings and other repairs.
+
+        `inputs` names the limits that a repair may move if the user names none to `change`.
+        """
         result, compiled = self.result, self.result.compiled
         if not has_algebra(result):
             unchecked = ", and the plan is not checked" * (plan is not None)
@@ -64,7 +68,9 @@ class Findings:
                 self._uncertainty(options)
             self.sensitivity = find_sensitivity(result, options, ranges)
         elif result.status == "infeasible":
-            self._infeasibility(options, allowed, brief)
+            if change is None and inputs is not None:
+                allowed = input_limits(compiled, inputs)
+            self._infeasibility(options, allowed, with_others=change is None and not brief)
         elif result.status == "unbounded":
             self.runaway = find_runaway(compiled, options)
             self.notes += ["No direction in which it runs away was found."] * (self.runaway is None)
@@ -83,20 +89,22 @@ class Findings:
             except OptkitError as error:
                 self.notes.append(f"There is no VSS or EVPI. {error}")
 
-    def _infeasibility(self, options: Options, allowed: np.ndarray | None, brief: bool) -> None:
+    def _infeasibility(self, options: Options, allowed: np.ndarray | None, with_others: bool) -> None:
         compiled = self.result.compiled
         first_part = options.aside(deadline=time.monotonic() + 0.6 * options.time_limit)
         self.conflict = find_conflict(compiled, first_part, self.result.solution.ray)
         if self.conflict is None:
             self.notes.append("The listed constraints can all hold, so the cause is among the lazy ones.")
             return
+        if allowed is not None and not allowed.any():
+            return
         self.repair = find_repair(compiled, options, allowed)
         if self.repair is None and not self.conflict.marginal:
             limits = "limits" if allowed is None else "the limits that may change"
             why = "in the time allowed" if options.limit_reached else f"that only moves {limits}"
             self.notes.append(f"No repair was found {why}.")
-        elif self.repair is not None and allowed is None and not brief:
-            self.alternatives = find_alternatives(compiled, self.conflict, self.repair, options)
+        elif self.repair is not None and with_others:
+            self.alternatives = find_alternatives(compiled, self.conflict, self.repair, options, allowed)
 
 
 def has_algebra(result: Result) -> bool:

@@ -86,6 +86,13 @@ def allowed_limits(compiled: Compiled, names: Iterable[Any]) -> np.ndarray:
     return np.concatenate([rows, rows, columns, columns])
 
 
+def input_limits(compiled: Compiled, names: Iterable[str]) -> np.ndarray:
+    """The same for those of a family's names that this formulation has, less the bounds that only fix a sign."""
+    draft = compiled.model.draft
+    allowed = allowed_limits(compiled, [n for n in names if n in draft.named or n in draft.variables])
+    return allowed & ~_movable(compiled, None)[1][_own_limits(compiled)]
+
+
 def find_repair(compiled: Compiled, options: Options, allowed: np.ndarray | None = None) -> Repair | None:
     """The repair with the least total change, each as a share of its limit. None if none was found.
 
@@ -103,10 +110,12 @@ def find_repair(compiled: Compiled, options: Options, allowed: np.ndarray | None
     return repair
 
 
-def find_alternatives(compiled: Compiled, conflict: Conflict, best: Repair, options: Options) -> list[Repair]:
+def find_alternatives(
+    compiled: Compiled, conflict: Conflict, best: Repair, options: Options, allowed: np.ndarray | None
+) -> list[Repair]:
     """Other repairs, each of which moves just one limit of a short conflict."""
     roomy = with_room(compiled) or compiled
-    movable, is_sign = _movable(roomy, None)
+    movable, is_sign = _movable(roomy, allowed)
     taken = {(move.kind, move.position) for move in best.moves if len(best.moves) == 1}
     choices = []
     for member in conflict.members[:1000]:
@@ -124,14 +133,17 @@ def find_alternatives(compiled: Compiled, conflict: Conflict, best: Repair, opti
     return [repair for repair in found if repair is not None and repair.verified]
 
 
+def _own_limits(compiled: Compiled) -> np.ndarray:
+    """Which limits are the user's, and not made by lowering."""
+    rows = np.arange(compiled.problem.rows) < compiled.user_rows
+    columns = np.arange(compiled.problem.columns) < compiled.user_columns
+    return np.concatenate([rows, rows, columns, columns])
+
+
 def _movable(compiled: Compiled, allowed: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
     """Which limits may move, and which of them only fix a variable's sign."""
     problem, binary = compiled.problem, binary_columns(compiled)
-    rows, own = (
-        np.arange(problem.rows) < compiled.user_rows,
-        np.arange(problem.columns) < compiled.user_columns,
-    )
-    movable = np.concatenate([rows, rows, own, own])
+    movable = _own_limits(compiled)
     if allowed is not None:
         movable[movable] = allowed
     _, _, lower, upper = split_limits(problem, movable)

@@ -51,6 +51,8 @@ class Family(Generic[Instance]):
     prices: Callable[[Instance, Result], Sequence[str]] | None = None
     # Sentences about a result that has no solution, such as the negative cycle that a graph holds.
     diagnose: Callable[[Instance, Result], Sequence[str]] | None = None
+    # The constraints and variables whose limits a user can change, and so a repair may move. By default, all.
+    adjustable: Sequence[str] | None = None
     # Where in the input a row or a bound comes from, given its name and "lower" or "upper".
     locate: Callable[[Instance, str, str], str | None] | None = None
 

@@ -120,4 +120,5 @@ FAMILY = NetworkFamily(
     example="crews",
     formats="OR-Library assignment files, DIMACS (.asn), and bipartite networkx graphs in Python",
     diagnose=diagnose,
+    adjustable=(),
 )

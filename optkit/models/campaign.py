@@ -192,5 +192,6 @@ FAMILY = ok.Family(
     scores=lambda campaign, result: {"exact votes": exact_votes(campaign, result)},
     prices=prices,
     diagnose=diagnose,
+    adjustable=("budget", "day", "states a day", "visits", "flights"),
     locate=lambda campaign, name, side: campaign.cells.get((name, side)),
 )

@@ -169,4 +169,5 @@ FAMILY = ok.Family(
     example="warehouses",
     formats="OR-Library cap files",
     diagnose=diagnose,
+    adjustable=("capacity", "max open"),
 )

@@ -183,6 +183,7 @@ FAMILY = ok.Family(
     view=view,
     scores=scores,
     diagnose=diagnose,
+    adjustable=("target", "share"),
     tables=(RETURNS,),
     settings=SETTINGS,
     example="funds",

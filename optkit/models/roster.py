@@ -62,5 +62,6 @@ FAMILY = ok.Family(
     formats="The text format of Curtois and Qu's shift scheduling benchmarks, also gzipped",
     scores=lambda roster, result: {"scored": score(roster, grid_of(result)).total},
     diagnose=diagnose,
+    adjustable=("most shifts", "hours", "longest run", "weekends", "assign"),
     locate=locate,
 )

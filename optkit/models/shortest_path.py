@@ -154,4 +154,5 @@ FAMILY = NetworkFamily(
     example="valley",
     formats="DIMACS (.gr), and networkx graphs in Python",
     diagnose=diagnose,
+    adjustable=(),
 )

@@ -176,5 +176,6 @@ FAMILY = ok.Family(
     example="week",
     prices=prices,
     diagnose=diagnose,
+    adjustable=("cover", "headcount", "part-timers", "staff"),
     locate=lambda staffing, name, side: staffing.cells.get((name, side)),
 )

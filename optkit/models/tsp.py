@@ -178,4 +178,5 @@ FAMILY = ok.Family(
     example="capitals",
     formats="TSPLIB files (.tsp and .atsp)",
     diagnose=diagnose,
+    adjustable=(),
 )

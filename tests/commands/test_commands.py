@@ -127,3 +127,10 @@ def test_shell_completion(tmp_path):
     }
     subprocess.run([sys.executable, "-m", "optkit"], env=variables, cwd=tmp_path, check=True)
     assert out.read_text().split() == ["diet"]
+
+
+def test_a_familys_repair_moves_only_what_the_input_sets(cli, tmp_path):
+    (tmp_path / "roads.csv").write_text("from,to,distance\na,b,1\nb,c,1\na,c,1\nc,d,1\n")
+    assert cli("explain", "tsp", tmp_path / "roads.csv", "--json").json["repair"] is None
+    repair = cli("explain", "facility", "--set", "max_open=1", "--json").json["repair"]
+    assert repair["verified"] and [change["name"] for change in repair["changes"]] == ["max open"]
