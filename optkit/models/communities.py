@@ -176,10 +176,16 @@ def exact(network: Network) -> ok.Model:
         x = candidate[together].to_numpy()[pair]
         return transitive(x[:, :, None] + x[None] - x[:, None] > 1 + 1e-6)
 
+    def by_louvain() -> dict[Any, ok.Data]:
+        community = _louvain(network, ok.Options())
+        return {together: ok.data(community[first] == community[second], pairs)}
+
     # Rows through a pair that gains from being together are nearly always enough. The rest wait until needed.
     m.add(transitive((gain[:, :, None] > 0) | (gain[None] > 0)), "transitive")
     m.lazy(broken, fractional=True)
     m.maximize(ok.data(2 * gain[first, second], pairs) @ together + gain.trace())
+    m.start_from(by_louvain)
+    m.stop_at(time_limit=120)
     return m
 
 

@@ -30,6 +30,7 @@ LEVEL_HEADING = re.compile(
     r"(?i)(levels?|values?)?[\W_]*(\d*|low|mid|middle|medium|cent(er|re)|high|min|max)( level)?"
 )
 TOO_FEW = "a factor needs two levels or more. Separate them with ; or a comma."
+MOST_OFFERED = 4096  # candidates that one swap considers
 SETTINGS = (
     ok.Setting("runs", int, None, "How many runs to choose"),
     ok.Setting(
@@ -137,6 +138,7 @@ def balanced(experiment: Experiment) -> ok.Model:
             f"{factor.name} levels",
         )
     m.minimize(_imbalance(experiment, times))
+    m.stop_at(time_limit=120)
     return m
 
 
@@ -161,24 +163,46 @@ def exchange(experiment: Experiment) -> ok.Method:
     return ok.Method("exchange", partial(_exchange, experiment))
 
 
-def _exchange(experiment: Experiment, options: ok.Options) -> ok.Result:
-    rng, effects = np.random.default_rng(options.seed or 0), experiment.effects
-    found: list[tuple[float, int, np.ndarray]] = []
+def _one_change_away(experiment: Experiment, chosen: np.ndarray) -> np.ndarray:
+    """The candidates that differ from a chosen one in at most one factor."""
+    near, stride = [], 1
+    for factor in reversed(experiment.factors):
+        levels = np.arange(len(factor)) - (chosen // stride % len(factor))[:, None]
+        near.append((chosen[:, None] + stride * levels).ravel())
+        stride *= len(factor)
+    return np.unique(np.concatenate(near))
+
+
+def _improve(
+    experiment: Experiment, chosen: np.ndarray, rng: np.random.Generator, options: ok.Options
+) -> None:
+    """Make the best swap, in place, while it helps. A large factorial offers near runs and a sample of the rest."""
+    effects, offered = experiment.effects, np.arange(len(experiment.candidates))
     ridge = 1e-6 * np.eye(effects.shape[1])  # lets a singular start improve
-    while len(found) < experiment.restarts and not (
-        found and (options.limit_reached or found[-1][0] > 100 - 1e-9)
-    ):
-        chosen = rng.choice(len(effects), experiment.runs, replace=experiment.runs > len(effects))
-        for _ in range(20 * experiment.runs):
-            spread = effects @ np.linalg.inv(effects[chosen].T @ effects[chosen] + ridge)
-            leverage = np.einsum("ij,ij->i", spread, effects)
-            growth = np.outer(1 - leverage[chosen], 1 + leverage) + (spread[chosen] @ effects.T) ** 2
-            leaving, entering = np.unravel_index(growth.argmax(), growth.shape)
-            if growth[leaving, entering] < 1 + 1e-7 or options.limit_reached:
-                break
-            chosen[leaving] = entering
-        times = np.bincount(chosen, minlength=len(effects))
-        found.append((efficiency(experiment, times), len(found), times))
+    for _ in range(20 * experiment.runs):
+        if len(effects) > MOST_OFFERED:
+            sample = rng.integers(len(effects), size=MOST_OFFERED // 2)
+            offered = np.concatenate([_one_change_away(experiment, chosen), sample])
+        old, new = effects[chosen], effects[offered]
+        inverse = np.linalg.inv(old.T @ old + ridge)
+        loss, gain = (np.einsum("ij,ij->i", rows @ inverse, rows) for rows in (old, new))
+        growth = np.outer(1 - loss, 1 + gain) + (old @ inverse @ new.T) ** 2
+        leaving, entering = np.unravel_index(growth.argmax(), growth.shape)
+        if growth[leaving, entering] < 1 + 1e-7 or options.limit_reached:
+            return
+        chosen[leaving] = offered[entering]
+
+
+def _exchange(experiment: Experiment, options: ok.Options) -> ok.Result:
+    rng, count = np.random.default_rng(options.seed or 0), len(experiment.candidates)
+    found: list[tuple[float, int, np.ndarray]] = []
+    for restart in ok.tracked(range(experiment.restarts), "restarts"):
+        chosen = rng.choice(count, experiment.runs, replace=experiment.runs > count)
+        _improve(experiment, chosen, rng, options)
+        times = np.bincount(chosen, minlength=count)
+        found.append((efficiency(experiment, times), restart, times))
+        if options.limit_reached or found[-1][0] > 100 - 1e-9:
+            break
     objective, _, times = max(found)
     solution = ok.Solution(
         "feasible",

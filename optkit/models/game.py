@@ -56,6 +56,19 @@ def minimax(game: Game) -> ok.Model:
     return _checked(m, game)
 
 
+def _best_pure_equilibrium(game: Game) -> dict[str, ok.Data]:
+    """Each player's strategy, or nothing if every equilibrium is mixed."""
+    first, second = (payoff.to_numpy(game.rows, game.columns) for payoff in (game.first, game.second))
+    is_stable = (first == first.max(axis=0)) & (second == second.max(axis=1)[:, None])
+    if not is_stable.any():
+        return {}
+    row, column = np.unravel_index(np.where(is_stable, first + second, -np.inf).argmax(), first.shape)
+    return {
+        "row played": ok.data(np.arange(len(game.rows)) == row, game.rows),
+        "column played": ok.data(np.arange(len(game.columns)) == column, game.columns),
+    }
+
+
 def nash(game: Game) -> ok.Model:
     """The Nash equilibrium with the highest total payoff, as a MIP."""
     m = ok.Model("game")
@@ -72,6 +85,9 @@ def nash(game: Game) -> ok.Model:
         m.add(own <= played)
         total += zero + unit * best
     m.maximize(total)
+    if pure := _best_pure_equilibrium(game):
+        m.start_from({m[name]: strategy for name, strategy in pure.items()})
+    m.stop_at(time_limit=120)
     return _checked(m, game)
 
 
@@ -98,6 +114,7 @@ def commitment(game: Game) -> ok.Model:
     m.add(joint.sum(game.rows) == response, "one response")
     _obeys(m, joint, game.second, game.columns, game.rows)
     m.maximize(game.first @ joint)
+    m.stop_at(time_limit=120)
     return _checked(m, game, players=(1,))
 
 

@@ -137,6 +137,7 @@ def medoids(data: Points) -> ok.Model:
         m.add(joins.sum(points) >= data.smallest * is_centre, "min_size")
         m.add(joins.sum(points) <= data.largest * is_centre, "max_size")
     m.minimize(ok.data(cdist(data.scaled, data.scaled, "sqeuclidean"), points, centres) @ joins)
+    m.stop_at(time_limit=120)
     return m
 
 

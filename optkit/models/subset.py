@@ -18,8 +18,6 @@ OWN = (
     PATH,
 )
 
-USUAL_SECONDS = 60  # a proof among many features can take for ever
-
 
 class Reduced:
     """The same fit in a few rows: for scaled coefficients v, the squared error is total * |R v - z|^2."""
@@ -96,7 +94,7 @@ def best(data: Dataset) -> ok.Model:
     if not data.is_restricted:
         chosen = list(small.select(True, True, None) if data.k is None else small.select(True, False, k))
         m.start_from({used: ok.data(np.isin(np.arange(len(data.features)), chosen), data.features)})
-    m.stop_at(time_limit=USUAL_SECONDS)
+    m.stop_at(time_limit=120)  # a proof among many features can take for ever
     return m
 
 

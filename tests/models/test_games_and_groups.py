@@ -140,3 +140,11 @@ def test_the_exchange_finds_the_largest_determinant():
     )
     result = design.exchange(experiment).solve()
     assert (result.status, result.objective) == ("feasible", pytest.approx(100 * best**0.25))
+
+
+def test_runs_one_change_away():
+    levels = [range(2), range(4), range(3)]
+    experiment = design.Experiment([ok.Set(name, own) for name, own in zip("abc", levels)], 8)
+    runs = np.array(list(experiment.candidates))
+    expected = np.flatnonzero((runs != runs[17]).sum(axis=1) <= 1)
+    assert design._one_change_away(experiment, np.array([17])).tolist() == expected.tolist()

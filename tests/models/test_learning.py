@@ -145,6 +145,15 @@ def test_the_units_of_the_target_do_not_matter(family, formulation, power, unit)
     assert solved(family, X, unit * y, formulation, k=2).objective / unit**power == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_condensed_points_give_the_fit_of_all_the_points(seed):
+    X, y = sample(seed, rows=400)
+    few = ok.Dataset(X, y, penalty=0.1).condensed()
+    expected = elastic_net(StandardScaler().fit_transform(X), y, 0.1, 0.5)[0]
+    assert len(few.y) < 30
+    assert ok.family("elastic-net").build(few).solve().objective == pytest.approx(expected, rel=1e-7)
+
+
 @pytest.mark.parametrize("unit", [1e-8, 1e5])
 @pytest.mark.parametrize(("family", "ratio"), [("ridge", 0), ("elastic-net", 0.5)])
 def test_a_budget_on_squares_in_any_units(family, ratio, unit):
@@ -309,3 +318,8 @@ def test_estimators(name):
         make_pipeline(StandardScaler(), getattr(ok, name)()), grid, cv=3
     ).fit(X, target)
     assert search.best_index_ == 1 and search.best_score_ > 0.75
+
+
+def test_a_category_with_one_row_is_pointed_out(cli, tmp_path):
+    (tmp_path / "a.csv").write_text("area,price\nnorth,1\nnorth,2\nsouth,5\nsouth,4\nsuoth,6\n")
+    assert "only one row of 'suoth'" in cli("solve", "regression", tmp_path / "a.csv").out

@@ -158,6 +158,18 @@ class Dataset:
         weights = np.broadcast_to(self.weights, len(self.y))[chosen]
         return replace(self, X=self.X[chosen], y=self.y[chosen], labels=None, weights=weights, folds=0)
 
+    def condensed(self) -> Dataset:
+        """A few points with the same means and covariances, on which any linear fit has the same mean squared error."""
+        count, columns = self.X.shape
+        if sp.issparse(self.X) or count < 10 * (columns + 1):
+            return self
+        both = np.column_stack([self.matrix, self.response.to_numpy()])
+        shifts = both - both[0]  # so that a constant column stays exactly constant
+        middle = shifts.mean(axis=0)
+        reach = np.asarray(np.linalg.qr(shifts - middle, mode="r")) * np.sqrt((columns + 1) / count)
+        few = both[0] + middle + np.vstack([reach, -reach])
+        return replace(self, X=few[:, :-1], y=few[:, -1], labels=None, weights=1.0, impute=False, folds=0)
+
     def coefficients(self, m: ok.Model) -> tuple[Any, Any]:
         """Declare the coefficients, in the original units and under the user's bounds and rules, and the intercept."""
         w = m.var("coefficient", self.features, lb=self.lower, ub=self.upper)

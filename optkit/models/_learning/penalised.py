@@ -49,11 +49,11 @@ def penalised(ratio: float | None, data: Dataset) -> ok.Model:
 def budgeted(ratio: float | None, data: Dataset) -> ok.Model:
     """Half the mean squared error, with the coefficients' size within a budget."""
     m = ok.Model("budget")
-    w, fitted = data.linear(m)
+    w, fitted = (few := data.condensed()).linear(m)
     share, budget, unit = _ratio(ratio, data), budget_of(ratio, data), data.target_spread or 1.0
     usual = min(budget**0.5, budget / share if share else np.inf) or 1.0
     m.add(size(data, w, share, usual) <= budget, "budget")
-    m.minimize(unit**2 * (((fitted - data.response) / unit) ** 2).mean() / 2)
+    m.minimize(unit**2 * (((fitted - few.response) / unit) ** 2).mean() / 2)
     return m
 
 
@@ -91,10 +91,8 @@ def grid(ratio: float | None, data: Dataset, formulation: str) -> list[float]:
 def penalised_family(name: str, summary: str, ratio: float | None) -> ok.Family[Dataset]:
     """`ratio` is the share of absolute values in the size, or None to take it from the setting."""
     formulations = {"penalty": partial(penalised, ratio), "budget": partial(budgeted, ratio)}
-    learner, settings = (
-        Learner(formulations, grid=partial(grid, ratio)),
-        (PENALTY, BUDGET, *[L1_RATIO] * (ratio is None), PATH),
-    )
+    learner = Learner(formulations, grid=partial(grid, ratio), condense=Dataset.condensed)
+    settings = (PENALTY, BUDGET, *[L1_RATIO] * (ratio is None), PATH)
 
     def read(source: ok.Source) -> Dataset:
         data = read_dataset(source, settings)
