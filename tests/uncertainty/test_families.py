@@ -173,3 +173,9 @@ def test_a_comparison_draws_the_plans_outcomes(name):
     assert titles[:2] == ["The price of robustness", "The distribution of profit"]
     for run in outcome.runs:
         assert run.distributions["profit"][0] == pytest.approx(run.scores["worst"])
+
+
+def test_a_column_of_remarks_is_not_an_asset(cli, tmp_path):
+    (tmp_path / "a.csv").write_text("a,b,remarks\n0.01,0.03,seen\n0.03,0.01,\n0.02,0.02,seen\n")
+    shares = cli("solve", "portfolio", tmp_path / "a.csv", "--json").json["values"]["share"]
+    assert [cell["value"] for cell in shares] == pytest.approx([0.5, 0.5], abs=1e-4)
