@@ -23,7 +23,7 @@ UNASKED_SECONDS = 5.0  # for what `solve` adds of its own accord
 
 def explain_case(case: Case, result: Result, seconds: float, **choices: Any) -> Explanation:
     explanation, family = Explanation(result), case.family
-    explanation.investigate(make_options(seconds), inputs=family and family.adjustable, **choices)
+    explanation.investigate(make_options(seconds), inputs=family.adjustable if family else None, **choices)
     if family is not None:
         sensitivity = explanation.sensitivity
         if family.prices and sensitivity is not None:

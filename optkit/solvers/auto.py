@@ -12,7 +12,7 @@ from optkit.solvers.cuts import cut_loop
 from optkit.solvers.mip_race import race_mip
 from optkit.solvers.race import SMALL_NONZEROS, race_lp
 from optkit.solvers.registry import find_solver, specialists
-from optkit.solvers.verify import better, is_settled, solve_checked
+from optkit.solvers.verify import better, is_settled, solve_checked, unproved
 
 Method = Callable[[Problem, Options], Solution]
 
@@ -26,6 +26,9 @@ def solve_auto(problem: Problem, options: Options) -> Solution:
         except UnsupportedError as error:
             refusal = str(error)
             continue
+        if failed and problem.is_convex and solution.status == "optimal" and solution.duals is None:
+            # Numbers that have defeated other solvers are no place to take one at its word.
+            solution = unproved(solution, f"{solution.solver} gave no duals to check")
         best = solution if best is None else better(problem, best, solution)
         if is_settled(solution) or options.limit_reached:
             if failed and best.solver not in failed:

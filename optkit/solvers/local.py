@@ -112,9 +112,10 @@ def _descend(problem: _Problem, steps: list[np.ndarray], options: Options) -> np
         if options.limit_reached:
             raise StopIteration
 
-    start, bounds = steps[0], optimize.Bounds(problem.lower, problem.upper)
+    start = steps[0]
     if not len(start) or not np.isfinite(problem.function(start)).all():
         return start
+    bounds = optimize.Bounds(problem.lower, problem.upper)
     if problem.squares:
         jacobian = problem.derivative or "2-point"
         return optimize.least_squares(

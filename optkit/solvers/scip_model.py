@@ -33,8 +33,9 @@ LAST = -5_000_000  # a priority below that of all of SCIP's own checks, so that 
 
 class ScipModel:
     def __init__(self, problem: Problem, options: Options) -> None:
-        numbers = problem.cost, problem.A.data, problem.lower.clip(0), problem.upper.clip(None, 0)
-        numbers += problem.row_lower.clip(0), problem.row_upper.clip(None, 0)  # type: ignore[assignment]
+        numbers = [problem.cost, problem.A.data, problem.lower.clip(0), problem.upper.clip(None, 0)]
+        numbers += [problem.row_lower.clip(0), problem.row_upper.clip(None, 0)]
+        numbers += [] if problem.Q is None else [problem.Q.data]
         if max(np.abs(part).max(initial=0) for part in numbers) >= INFINITY:
             raise RuntimeError("SCIP takes numbers from 1e20 up as infinite")
         self.problem, self.options = problem, options

@@ -65,7 +65,7 @@ def check(problem: Problem, claim: Solution, options: Options) -> Solution:
     if claim.status == "optimal" and problem.is_convex and claim.duals is not None:
         duals = np.asarray(claim.duals, dtype=float)
         if fault := dual_fault(problem, x, duals, claim.cone_duals):
-            return _unproved(checked, str(fault))
+            return unproved(checked, str(fault))
         return replace(checked, bound=objective, duals=duals)
     bound = claim.bound
     if claim.status == "optimal" and bound is None:
@@ -75,10 +75,10 @@ def check(problem: Problem, claim: Solution, options: Options) -> Solution:
     gap, short = relative_gap(objective, bound) or 0.0, problem.sign * (objective - bound) > 0
     checked = replace(checked, bound=bound if short else objective, duals=None)
     if not short and not gap <= 2 * TOLERANCE:
-        return _unproved(checked, "it beats the solver's own bound")
+        return unproved(checked, "it beats the solver's own bound")
     if claim.status == "optimal" and gap > (0 if problem.is_convex else options.gap) + 2 * TOLERANCE:
         return replace(
-            _unproved(checked, f"the objective is {gap:.2g} away from the solver's bound"), bound=bound
+            unproved(checked, f"the objective is {gap:.2g} away from the solver's bound"), bound=bound
         )
     return checked
 
@@ -190,7 +190,7 @@ def _unbounded_or_not(
     if claim.status != "infeasible" and not refuted:
         return Solution("unbounded")
     point = Solution("feasible", x, problem.objective_at(x), verified=True)
-    return _unproved(point, f"{solver.name} called the model {claim.status.replace('_', ' ')}")
+    return unproved(point, f"{solver.name} called the model {claim.status.replace('_', ' ')}")
 
 
 def _plainly_decided(problem: Problem) -> Solution | None:
@@ -265,6 +265,6 @@ def _without_leaks(
     return better(problem, best, leaks.branch(again, problem, x)) if leaks.leaks(problem, x).any() else best
 
 
-def _unproved(solution: Solution, reason: str) -> Solution:
+def unproved(solution: Solution, reason: str) -> Solution:
     message = f"The answer is feasible, but not proved optimal: {reason}."
     return replace(solution, status="feasible", bound=None, duals=None, message=message)

@@ -205,3 +205,14 @@ def test_published_answers(public_data, folder, names):
         assert r.status == row["status"]
         if r.status == "optimal":
             assert r.verified and r.objective == pytest.approx(float(row["objective"]), rel=2e-6)
+
+
+def test_a_last_resort_without_duals_is_not_taken_at_its_word(stand_in):
+    for name in ("clarabel", "highs"):
+        stand_in(name, lambda real, problem, options: Solution("error"))
+    m = ok.Model()
+    x, y = m.var("x"), m.var("y")
+    m.add(x + y >= 2)
+    m.minimize(x**2 + y**2)
+    r = m.solve()
+    assert (r.status, r.solver, r.objective) == ("feasible", "scip", pytest.approx(2, rel=1e-4))

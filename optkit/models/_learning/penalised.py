@@ -65,11 +65,9 @@ def penalty_of(ratio: float | None, data: Dataset) -> float:
     """The penalty that was given, or the price of the budget that was given, or a default."""
     if data.penalty is not None:
         return data.penalty
-    return (
-        grid(ratio, data, "penalty")[0] / 20
-        if data.budget is None
-        else abs(budgeted(ratio, data).solve().dual("budget"))
-    )
+    if data.budget is None:
+        return grid(ratio, data, "penalty")[0] / 20
+    return abs(budgeted(ratio, data).solve().dual("budget"))
 
 
 def budget_of(ratio: float | None, data: Dataset) -> float:
@@ -103,7 +101,10 @@ def penalised_family(name: str, summary: str, ratio: float | None) -> ok.Family[
         )
 
     def scores(data: Dataset, result: ok.Result) -> dict[str, float]:
-        multiplier = abs(result.dual("budget")) if result.model.name == "budget" else penalty_of(ratio, data)
+        if result.model.name != "budget":
+            multiplier = penalty_of(ratio, data)
+        else:  # a fit that is not proved optimal has no price
+            multiplier = np.nan if result.solution.duals is None else abs(result.dual("budget"))
         w = result["coefficient"]
         found = {
             "multiplier": multiplier,
@@ -114,10 +115,8 @@ def penalised_family(name: str, summary: str, ratio: float | None) -> ok.Family[
 
     def view(data: Dataset, result: ok.Result) -> ok.View:
         _, multiplier, total, count = map(ok.shown, scores(data, result).values())
-        line = (
-            f"A penalty of {multiplier} matches a budget of {total}. Coefficients that are not zero: {count}."
-        )
-        return fit_view(learner, data, result, [line])
+        match = f"A penalty of {multiplier} matches a budget of {total}. " * bool(multiplier)
+        return fit_view(learner, data, result, [f"{match}Coefficients that are not zero: {count}."])
 
     return ok.Family(
         name=name,
