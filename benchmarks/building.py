@@ -70,7 +70,7 @@ def main(arguments):
     for model in options.models:
         first = None
         for tool in [tool for tool in options.tools if builder(tool, model)]:
-            repeats = 5 if tool in ARRAY_TOOLS and options.scale <= 1 else 1
+            repeats = 5 if tool in ARRAY_TOOLS else 1
             run = measure(prepare, tool, model, options.scale, len(options.tools) > 1, repeats=repeats)
             first = first or run
             if run is not first and not np.allclose(run.value, first.value, rtol=1e-9):

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -14,24 +15,27 @@ from optkit.catalog.registry import built_in_names
 from optkit.report import records, results, saving, terminal
 
 
-def seconds(work, repeats=1):
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return min(times)
+def seconds(work):
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
 
 
 def commands(families):
     def run(*words):
-        return lambda: subprocess.run([sys.executable, *words], check=True, capture_output=True)
+        return lambda: subprocess.run(words, check=True, capture_output=True)
 
-    floor = seconds(run("-c", "import highspy, scipy.sparse"), 7)
+    program = Path(sys.executable).with_name("optkit")
+    importing = run(sys.executable, "-c", "import highspy, scipy.sparse")
     print_row(["command", "seconds", "x importing highspy and scipy.sparse"], header=True)
     usual = ["--help", "list", "solvers", "solve diet", "explain diet"]
     for words in usual + [f"solve {name}" for name in built_in_names() if families and name != "diet"]:
-        taken = seconds(run("-m", "optkit", *words.split()), 7 if words in usual else 1)
+        # The two take turns, so that a slow spell of the machine falls on both.
+        turns = [
+            (seconds(run(program, *words.split())), seconds(importing))
+            for _ in range(9 if words in usual else 2)
+        ]
+        taken, floor = map(min, zip(*turns))
         print_row([f"optkit {words}", taken, taken / floor])
 
 

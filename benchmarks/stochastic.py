@@ -105,7 +105,7 @@ def small(folder: Path | None) -> None:
         builds |= {name: partial(from_file, folder / name) for name in SMALL_FILES}
     print_row(["Instance", "auto, s", "By", "Extensive form, s", "auto / extensive"], header=True)
     for name, build in builds.items():
-        runs = {solver: [_timed(build, solver) for _ in range(3)] for solver in ("auto", "highs")}
+        runs = {solver: [_timed(build, solver) for _ in range(15)] for solver in ("auto", "highs")}
         mine, theirs = min(runs["auto"]), min(runs["highs"])
         _agree(mine, theirs)
         print_row([name, mine.seconds, mine.value[1], theirs.seconds, mine.seconds / theirs.seconds])

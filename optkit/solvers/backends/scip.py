@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -65,7 +66,8 @@ def solve(problem: Problem, options: Options) -> Solution:
         if options.lazy:
             loaded.enforce(options.lazy, options.lazy_fractional)
         loaded.keep_in_touch()
-        with interrupting(options, loaded.model.interruptSolve):
+        # interruptSolve is an error between presolving and solving, and another thread cannot know when that is.
+        with interrupting(options, partial(loaded.model.setRealParam, "limits/time", 0.0)):
             loaded.optimize()
         return _read(loaded, options, priced)
     finally:
