@@ -11,7 +11,9 @@ def p_median(scale):
 
 
 def flow(scale):
-    rng, nodes, arcs = np.random.default_rng(0), round(200_000 * scale), round(1_000_000 * scale)
+    rng = np.random.default_rng(0)
+    nodes = round(200_000 * scale)
+    arcs = round(1_000_000 * scale)
     tail = rng.integers(nodes, size=arcs)
     head = (tail + rng.integers(1, nodes, size=arcs)) % nodes
     supply = rng.integers(-5, 6, nodes).astype(float)
@@ -50,7 +52,9 @@ def _loaded(model):
 def optkit_p_median(d):
     import optkit as ok
 
-    m, clients, sites = ok.Model(), ok.Set("client", range(d.n)), ok.Set("site", range(d.n))
+    m = ok.Model()
+    clients = ok.Set("client", range(d.n))
+    sites = ok.Set("site", range(d.n))
     serve, open_ = m.var("serve", clients, sites, lb=0, ub=1), m.binary("open", sites)
     m.add(serve.sum(sites) == 1)
     m.add(serve <= open_)
@@ -62,8 +66,12 @@ def optkit_p_median(d):
 def loops_p_median(d):
     import optkit as ok
 
-    m, clients, sites = ok.Model(), ok.Set("client", range(d.n)), ok.Set("site", range(d.n))
-    serve, open_, cost = m.var("serve", clients, sites, lb=0, ub=1), m.binary("open", sites), d.cost.tolist()
+    m = ok.Model()
+    clients = ok.Set("client", range(d.n))
+    sites = ok.Set("site", range(d.n))
+    serve = m.var("serve", clients, sites, lb=0, ub=1)
+    open_ = m.binary("open", sites)
+    cost = d.cost.tolist()
     for i in clients:
         m.add(sum(serve[i, j] for j in sites) == 1)
     for i in clients:
@@ -107,7 +115,9 @@ def loops_flow(d):
 def optkit_inventory(d):
     import optkit as ok
 
-    m, items, days = ok.Model(), ok.Set("item", range(len(d.demand))), ok.Set("day", range(500))
+    m = ok.Model()
+    items = ok.Set("item", range(len(d.demand)))
+    days = ok.Set("day", range(500))
     make, stock = m.var("make", items, days, lb=0), m.var("stock", items, days, lb=0)
     m.add(stock.lag(days, fill=0) + make - stock == ok.data(d.demand, items, days))
     m.minimize(ok.data(d.cost, items, days) @ make + (ok.data(d.holding, items) * stock).sum())
@@ -147,7 +157,8 @@ def numpy_p_median(d):
     entries = [(cell // n, cell, one), (n + cell, cell, one), (n + cell, np.tile(sites, n), -one)]
     entries.append((np.full(n, n + n * n, np.int32), sites, one[:n]))
     low, high = np.r_[one[:n], -np.inf * one, d.p], np.r_[one[:n], 0 * one, d.p]
-    integer, zero = np.r_[np.zeros(n * n, np.int32), np.ones(n, np.int32)], np.zeros(n * n + n)
+    integer = np.r_[np.zeros(n * n, np.int32), np.ones(n, np.int32)]
+    zero = np.zeros(n * n + n)
     return _by_hand(np.r_[d.cost.ravel(), zero[:n]], zero, zero + 1, low, high, entries, integer)
 
 
@@ -208,7 +219,8 @@ def linopy_p_median(d):
 
 def linopy_flow(d):
     m, pd, xr = _linopy()
-    arcs, nodes = pd.RangeIndex(len(d.tail), name="arc"), pd.Index(d.nodes, name="node")
+    arcs = pd.RangeIndex(len(d.tail), name="arc")
+    nodes = pd.Index(d.nodes, name="node")
     x = m.add_variables(0, xr.DataArray(d.capacity, coords=[arcs]), name="flow")
     out, into = (
         x.groupby(pd.Series(end, arcs, name="node")).sum().reindex(node=nodes) for end in (d.tail, d.head)
@@ -292,7 +304,8 @@ def pyomo_p_median(d):
     from pyomo.contrib.solver.solvers.highs import Highs
 
     m, every, cost = pyo.ConcreteModel(), range(d.n), d.cost.tolist()
-    m.serve, m.open = pyo.Var(every, every, bounds=(0, 1)), pyo.Var(every, domain=pyo.Binary)
+    m.serve = pyo.Var(every, every, bounds=(0, 1))
+    m.open = pyo.Var(every, domain=pyo.Binary)
     m.once = pyo.Constraint(every, rule=lambda m, i: sum(m.serve[i, j] for j in every) == 1)
     m.link = pyo.Constraint(every, every, rule=lambda m, i, j: m.serve[i, j] <= m.open[j])
     m.count = pyo.Constraint(expr=sum(m.open[j] for j in every) == d.p)

@@ -41,7 +41,8 @@ def commands(families):
 
 def accessors(side, folder):
     """Seconds for each way to read a solved model with side x 1,000 variables."""
-    rows, columns = ok.Set("row", [f"r{k}" for k in range(side)]), ok.Set("column", range(1000))
+    rows = ok.Set("row", [f"r{k}" for k in range(side)])
+    columns = ok.Set("column", range(1000))
     values = ok.data(np.random.default_rng(0).random((side, 1000)), rows, columns)
     result = ok.Result.of_values("model", {"x": values}, ok.Solution("feasible", objective=0.0))
     x, view = result.model["x"], results.plain_view(result)

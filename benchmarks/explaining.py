@@ -73,7 +73,8 @@ def sweep(path: str, points: str = "100") -> None:
         (problem.row_lower == problem.row_upper) | np.isinf(problem.row_lower) | np.isinf(problem.row_upper)
     )
     row = int(np.abs(result.duals * activity * is_single).argmax())
-    name, values = result.compiled.row_name(row), np.linspace(0.9, 1.1, int(points)) * activity[row]
+    name = result.compiled.row_name(row)
+    values = np.linspace(0.9, 1.1, int(points)) * activity[row]
     warm, table = timed(lambda: ok.sweep(model, {f"rhs:{name}": values}))
 
     def cold_solve(value):
@@ -101,7 +102,9 @@ def sweep(path: str, points: str = "100") -> None:
 def report(variables: str = "1000000") -> None:
     """A transport problem: explained, printed, and written to each kind of file."""
     side, rng = round(int(variables) ** 0.5), np.random.default_rng(0)
-    plants, shops, m = ok.Set("plant", range(side)), ok.Set("shop", range(side)), ok.Model("transport")
+    plants = ok.Set("plant", range(side))
+    shops = ok.Set("shop", range(side))
+    m = ok.Model("transport")
     ship = m.var("ship", plants, shops, lb=0)
     m.add(ship.sum(shops) <= ok.data(rng.integers(60, 100, side), plants), "supply")
     m.add(ship.sum(plants) >= ok.data(rng.integers(50, 90, side), shops), "demand")

@@ -28,8 +28,11 @@ def distances(size):
 
 
 def median_model(size):
-    sites, clients, m = ok.Set("site", range(size)), ok.Set("client", range(size)), ok.Model("median")
-    is_open, serve = m.binary("open", sites), m.var("serve", sites, clients, lb=0, ub=1)
+    sites = ok.Set("site", range(size))
+    clients = ok.Set("client", range(size))
+    m = ok.Model("median")
+    is_open = m.binary("open", sites)
+    serve = m.var("serve", sites, clients, lb=0, ub=1)
     m.add(serve.sum(sites) == 1, "served")
     m.add(serve <= is_open, "link")
     m.add(is_open.sum() == 5, "count")
@@ -53,11 +56,11 @@ def linopy_model(size):
     import pandas as pd
     import xarray as xr
 
-    m, sites, clients = linopy.Model(), pd.RangeIndex(size, name="site"), pd.RangeIndex(size, name="client")
-    is_open, serve = (
-        m.add_variables(binary=True, coords=[sites]),
-        m.add_variables(0, 1, coords=[sites, clients]),
-    )
+    m = linopy.Model()
+    sites = pd.RangeIndex(size, name="site")
+    clients = pd.RangeIndex(size, name="client")
+    is_open = m.add_variables(binary=True, coords=[sites])
+    serve = m.add_variables(0, 1, coords=[sites, clients])
     for constraint in (serve.sum("site") == 1, serve - is_open <= 0, is_open.sum() == 5):
         m.add_constraints(constraint)
     m.add_objective((xr.DataArray(distances(size), [sites, clients]) * serve).sum())

@@ -45,7 +45,8 @@ def prepare(tool, kind, rows, columns):
 
 
 def contestant(tool, kind, X, y):
-    alpha, solver = np.abs((y - y.mean()) @ X).max() / len(y) / 50, "highs" if tool == "highs" else "auto"
+    alpha = np.abs((y - y.mean()) @ X).max() / len(y) / 50
+    solver = "highs" if tool == "highs" else "auto"
 
     def value(w, b):
         if kind == "svm":
@@ -82,12 +83,12 @@ def contestant(tool, kind, X, y):
 
 
 def cvar_portfolio(returns):
-    m, days, assets = (
-        ok.Model(),
-        ok.Scenarios("day", range(len(returns))),
-        ok.Set("asset", range(returns.shape[1])),
-    )
-    gains, share, threshold = ok.data(returns, days, assets), m.var("share", assets, lb=0), m.var("threshold")
+    m = ok.Model()
+    days = ok.Scenarios("day", range(len(returns)))
+    assets = ok.Set("asset", range(returns.shape[1]))
+    gains = ok.data(returns, days, assets)
+    share = m.var("share", assets, lb=0)
+    threshold = m.var("threshold")
     m.add(share.sum() == 1)
     m.add(ok.expected(gains) @ share >= np.quantile(returns.mean(axis=0), 0.7))
     m.minimize(threshold + ok.expected(ok.maximum(-(gains @ share) - threshold, 0)) / 0.05)

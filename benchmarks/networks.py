@@ -50,10 +50,8 @@ def arcs_of(shape: str, arcs: int, rng: np.random.Generator) -> tuple[np.ndarray
         return np.r_[ring, tail], np.r_[np.roll(ring, 1), head], rng.uniform(1, 100, arcs)
     if shape == "grid":
         node = np.arange(math.isqrt(arcs // 4) ** 2).reshape(math.isqrt(arcs // 4), -1)
-        one, other = (
-            np.r_[node[:, :-1].ravel(), node[:-1].ravel()],
-            np.r_[node[:, 1:].ravel(), node[1:].ravel()],
-        )
+        one = np.r_[node[:, :-1].ravel(), node[:-1].ravel()]
+        other = np.r_[node[:, 1:].ravel(), node[1:].ravel()]
         return np.r_[one, other], np.r_[other, one], rng.uniform(1, 100, 2 * len(one))
     from scipy.sparse import coo_array, csgraph, triu
     from scipy.spatial import Delaunay
@@ -71,11 +69,13 @@ def arcs_of(shape: str, arcs: int, rng: np.random.Generator) -> tuple[np.ndarray
 
 
 def generate(kind: str, shape: str, numbers: str, arcs: int) -> Arrays:
-    rng, rounded = np.random.default_rng(arcs), np.rint if numbers == "whole" else np.asarray
+    rng = np.random.default_rng(arcs)
+    rounded = np.rint if numbers == "whole" else np.asarray
     if kind == "assignment":
         return Arrays(*[rounded(rng.uniform(1, 1000, (math.isqrt(arcs),) * 2))] * 5)
     tail, head, cost = arcs_of(shape, arcs, rng)
-    supply, capacity = np.zeros(tail.max() + 1), rounded(rng.uniform(20, 100, len(tail)))
+    supply = np.zeros(tail.max() + 1)
+    capacity = rounded(rng.uniform(20, 100, len(tail)))
     if kind == "min-cost-flow":
         amounts = rounded(rng.uniform(1, 5, len(supply) // 25))
         supply[rng.permutation(len(supply))[: 2 * len(amounts)]] = np.r_[amounts, -amounts]
@@ -83,10 +83,8 @@ def generate(kind: str, shape: str, numbers: str, arcs: int) -> Arrays:
         supply[[0, -1]] = 1, -1
     if kind == "max-flow":  # wide terminals, or else the cut would be the few arcs at one of them
         near = np.arange(1, math.isqrt(len(supply)))
-        tail, head = (
-            np.r_[tail, 0 * near, len(supply) - 1 - near],
-            np.r_[head, near, 0 * near + len(supply) - 1],
-        )
+        tail = np.r_[tail, 0 * near, len(supply) - 1 - near]
+        head = np.r_[head, near, 0 * near + len(supply) - 1]
         capacity = np.r_[capacity, np.full(2 * len(near), 1000.0)]
     return Arrays(tail, head, rounded(cost), capacity, supply)
 
@@ -103,7 +101,8 @@ def build(kind: str, given: Arrays) -> ok.Model:
     nodes = ok.Set("node", range(len(given.supply)))
     arcs = ok.Relation("arc", {"tail": given.tail, "head": given.head}, tail=nodes, head=nodes)
     flow = m.var("flow", arcs, lb=0, ub=None if kind == "shortest-path" else ok.data(given.capacity, arcs))
-    outflow, supply = flow.sum_by(arcs.tail) - flow.sum_by(arcs.head), ok.data(given.supply, nodes)
+    outflow = flow.sum_by(arcs.tail) - flow.sum_by(arcs.head)
+    supply = ok.data(given.supply, nodes)
     if kind == "max-flow":
         total = m.var("total", lb=0)
         m.add(outflow == supply * total)

@@ -111,10 +111,8 @@ def main(arguments):
             )
 
     for local in (False, True) if options.states else ():
-        name, ours = (
-            f"MDP, {'local' if local else 'random'} moves",
-            measure(process, "optkit", options.states, local, repeats=3),
-        )
+        name = f"MDP, {'local' if local else 'random'} moves"
+        ours = measure(process, "optkit", options.states, local, repeats=3)
         row(name, ours, "quantecon", measure(process, "quantecon", options.states, local, repeats=3))
         row(
             name,

@@ -29,7 +29,8 @@ SMALL_FILES = ("lands/lands.sto", "assets", "pgp2", "baa99", "cargo/4node-16.sto
 
 def farmer(count: int, risk: float = 0.0) -> ok.Model:
     """Birge and Louveaux's farmer, with each yield drawn within 20% of its mean. `risk` weighs in the CVaR."""
-    crops, years = ok.Set("crop", ["wheat", "corn", "beets"]), ok.Scenarios("year", range(count))
+    crops = ok.Set("crop", ["wheat", "corn", "beets"])
+    years = ok.Scenarios("year", range(count))
     grains = crops.subset(["wheat", "corn"])
     harvest = ok.data([2.5, 3, 20] * np.random.default_rng(1).uniform(0.8, 1.2, (count, 3)), years, crops)
     m = ok.Model("farmer")
@@ -126,7 +127,8 @@ def listed(folder: Path, status: str, only: str) -> Iterator[tuple[dict[str, str
 def optima(folder: Path, only: str, time_limit: float) -> None:
     print_row(["File", "Published", "Objective", "Bound", "By", "Seconds", "Verdict"], header=True)
     for row, paths in listed(folder, "optimal", only):
-        result, published = ok.read(*paths).solve(time_limit=time_limit), float(row["objective"])
+        result = ok.read(*paths).solve(time_limit=time_limit)
+        published = float(row["objective"])
         # A published value is good to its last digit, and no better than the solver that gave it.
         slack = max(0.51 * 10.0 ** -len(row["objective"].partition(".")[2]), 1e-6 * abs(published))
         inside = (

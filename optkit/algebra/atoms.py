@@ -86,7 +86,8 @@ class Maximum(Function):
         if use.pushed_up.any():
             chosen = lowering.binary(*argument.sets)
             need = "An exact maximum or minimum"
-            highs, lows = lowering.ranges.finite(argument, need), -lowering.ranges.finite(-argument, need)
+            highs = lowering.ranges.finite(argument, need)
+            lows = -lowering.ranges.finite(-argument, need)
             most = np.maximum.reduceat(highs, np.flatnonzero(np.diff(cell, prepend=-1)))[cell] - lows
             lowering.add(excess <= _over(argument, most) * (1 - chosen))
             lowering.add(chosen.sum_by(use.group) == 1)

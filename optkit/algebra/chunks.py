@@ -83,7 +83,9 @@ def entries(
     sizes = [math.prod(extent) for extent in extents]
     count = sum(sizes)
     index = np.int32 if max(rows, count) < 2**31 else np.int64
-    row, column, value = np.empty(count, index), np.empty(count, index), np.empty(count)
+    row = np.empty(count, index)
+    column = np.empty(count, index)
+    value = np.empty(count)
     start = 0
     for (chunk, _, first), extent, size in zip(parts, extents, sizes):
         place = slice(start, start + size)

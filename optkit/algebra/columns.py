@@ -122,7 +122,9 @@ class Columns:
         """A scratch continuation, so that compiling uses up none of the model's own numbers."""
         scratch = Columns()
         with _NUMBERING:
-            scratch.blocks, scratch.count, scratch.has_terms = list(self.blocks), self.count, self.has_terms
+            scratch.blocks = list(self.blocks)
+            scratch.count = self.count
+            scratch.has_terms = self.has_terms
         scratch.parent, scratch.forked_at = self, scratch.count
         return scratch
 

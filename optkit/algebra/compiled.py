@@ -124,7 +124,8 @@ class Compiled:
 
     def _check_numbers(self) -> None:
         """Solvers take NaN and infinity without complaint, and then call nonsense optimal."""
-        problem, advice = self.problem, "Look for a blank, a division by zero or an infinity in its data."
+        problem = self.problem
+        advice = "Look for a blank, a division by zero or an infinity in its data."
         if not np.isfinite(problem.cost).all():
             column = int(np.isfinite(problem.cost).argmin())
             raise ModelError(f"The cost of {self.column_name(column)} is {problem.cost[column]}. {advice}")

@@ -104,7 +104,9 @@ class Draft:
     def column_bounds(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The lower bound, upper bound and integrality of every column number."""
         count = self.columns.count
-        lower, upper, integer = np.full(count, -np.inf), np.full(count, np.inf), np.zeros(count, bool)
+        lower = np.full(count, -np.inf)
+        upper = np.full(count, np.inf)
+        integer = np.zeros(count, bool)
         for block, *given in self.variables.values():
             for out, value, unset in zip((lower, upper, integer), given, (-np.inf, np.inf, False)):
                 if type(value) is np.ndarray:

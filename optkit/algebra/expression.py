@@ -31,7 +31,10 @@ class Expression(Array, Comparable):
     def __init__(
         self, owner: Columns, sets: Sets, chunks: tuple[Chunk, ...], constant: np.ndarray | None = None
     ) -> None:
-        self.owner, self.sets, self.shape, self.chunks = owner, sets, tuple(map(len, sets)), chunks
+        self.owner = owner
+        self.sets = sets
+        self.shape = tuple(map(len, sets))
+        self.chunks = chunks
         self._direct: tuple[Any, ...] | None = None
         self.constant = np.zeros((1,) * len(sets)) if constant is None else constant  # broadcastable to shape
 
@@ -135,7 +138,8 @@ class Expression(Array, Comparable):
         matrix = self.matrix
         start, stop = matrix.indptr[cell : cell + 2].tolist()
         terms = [0.0] * (2 * (stop - start))
-        terms[::2], terms[1::2] = matrix.indices[start:stop].tolist(), matrix.data[start:stop].tolist()
+        terms[::2] = matrix.indices[start:stop].tolist()
+        terms[1::2] = matrix.data[start:stop].tolist()
         constant = self.constant.item() if self.constant.size == 1 else self._flat_constants.item(cell)
         return Scalar(self.owner, terms, len(terms), constant)
 
@@ -257,7 +261,9 @@ class Expression(Array, Comparable):
             terms = terms._spread(sets)
             constant = terms.constant + lined_up(numbers.values, numbers.sets, sets)
             return Expression(terms.owner, sets, terms.chunks, np.asarray(constant))
-        owner, left, right = left.owner.shared_with(right.owner), left._spread(sets), right._spread(sets)
+        owner = left.owner.shared_with(right.owner)
+        left = left._spread(sets)
+        right = right._spread(sets)
         chunks = joined(left.chunks + right.chunks, left.shape, owner.count)
         return Expression(owner, sets, chunks, np.asarray(left.constant + right.constant))
 

@@ -72,7 +72,8 @@ def find_integers(labels: range | np.ndarray, wanted: np.ndarray) -> np.ndarray:
         if labels.step == 1 and wanted.min() >= labels.start and wanted.max() < labels.stop:
             return np.subtract(wanted, labels.start, dtype=np.intp)
         labels = np.arange(labels.start, labels.stop, labels.step)
-    low, high = int(min(labels.min(), wanted.min())), int(max(labels.max(), wanted.max()))
+    low = int(min(labels.min(), wanted.min()))
+    high = int(max(labels.max(), wanted.max()))
     if high - low <= 8 * (len(labels) + len(wanted)):
         table = np.full(high - low + 1, -1)
         table[np.subtract(labels, low, dtype=np.intp)] = np.arange(len(labels))

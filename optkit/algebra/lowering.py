@@ -90,10 +90,8 @@ class Lowering:
             upper = np.where(low >= 0, np.inf, 0.0)
             lower = np.where((high <= 0) & (low < 0), -np.inf, 0.0)
         elif nonlinear:
-            lower, upper = (
-                np.array(-np.inf if wanted == "high" else 0.0),
-                np.array(np.inf if wanted == "low" else 0.0),
-            )
+            lower = np.array(-np.inf if wanted == "high" else 0.0)
+            upper = np.array(np.inf if wanted == "low" else 0.0)
         self.add(Constraint(expression - held, -upper, -lower))
         return numbers_of(held)
 

@@ -52,7 +52,9 @@ def _with_exact_zeros(compiled: Compiled, solution: Solution, violations: np.nda
     if not x[own][may_be_zero].all() or not problem.A.nnz:  # this solver gives exact zeros itself
         return solution
     # A value is small by what it does to the rows, whatever its units.
-    filled, data, reach = np.diff(problem.A.indptr) > 0, problem.A.data, np.ones(problem.columns)
+    filled = np.diff(problem.A.indptr) > 0
+    data = problem.A.data
+    reach = np.ones(problem.columns)
     starts = problem.A.indptr[:-1][filled]
     reach[filled] = np.maximum(np.maximum.reduceat(data, starts), -np.minimum.reduceat(data, starts))
     effect = np.abs(x) * reach

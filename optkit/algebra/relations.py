@@ -83,7 +83,8 @@ class Relation(Set):
     @classmethod
     def derived(cls, name: str | None, default: str, columns: dict[str, Link], links: list[Link]) -> Relation:
         relation = cls.__new__(cls)
-        relation.name, relation._named = checked_name(name or default, "Relation"), name is not None
+        relation.name = checked_name(name or default, "Relation")
+        relation._named = name is not None
         relation._columns, relation._links = columns, links
         relation._check_lengths()
         return relation

@@ -205,7 +205,9 @@ class Result:
 
     def with_terms_recomputed(self) -> np.ndarray:
         """`x`, with each column that stands for a nonlinear term set to the term's true value."""
-        owner, numbers, x = self.compiled.model.draft.columns, self.compiled.numbers, self.x.copy()
+        owner = self.compiled.model.draft.columns
+        numbers = self.compiled.numbers
+        x = self.x.copy()
         if numbers is not None:
             scratch = self.compiled.draft.columns
             own = numbers < scratch.forked_at

@@ -33,7 +33,8 @@ class TailMean(Function):
         losses = argument.reshape(-1, len(self.scenarios))
         order = np.argsort(-losses, axis=1)
         reached = np.minimum(self.scenarios.probability[order].cumsum(axis=1), self.tail)
-        weights, worst = np.diff(reached, prepend=0, axis=1), np.take_along_axis(losses, order, axis=1)
+        weights = np.diff(reached, prepend=0, axis=1)
+        worst = np.take_along_axis(losses, order, axis=1)
         return (weights * np.where(weights > 0, worst, 0)).sum(axis=1) / reached[:, -1]
 
     def bounds(self, low: np.ndarray, high: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -59,7 +60,8 @@ def cvar(loss: Any, level: float = 0.95) -> Any:
     For a profit, the mean of the lowest ones is `-ok.cvar(-profit)`.
     """
     loss, scenarios = one_scenario_axis(loss, "ok.cvar")
-    function, kept = TailMean(scenarios, 1 - checked_level(level, "ok.cvar")), loss.sets[:-1]
+    function = TailMean(scenarios, 1 - checked_level(level, "ok.cvar"))
+    kept = loss.sets[:-1]
     if not isinstance(loss, Data):
         return apply(function, loss, kept)
     values = function.value(loss.values.astype(float), np.zeros(0)).reshape(loss.shape[:-1])

@@ -52,7 +52,8 @@ class Protection(Function):
 
     def worst_case(self, argument: Data) -> Data:
         """The numbers at their worst, given the value of this term's argument."""
-        uncertain, rows = self.uncertain, argument.values.reshape(math.prod(map(len, self.kept)), -1)
+        uncertain = self.uncertain
+        rows = argument.values.reshape(math.prod(map(len, self.kept)), -1)
         farthest = Data(argument.sets, uncertain.region.farthest(rows).reshape(argument.shape))
         move = _array(uncertain.deviation * farthest)
         move = _array(move.sum(uncertain.factors)) if uncertain.factors else move

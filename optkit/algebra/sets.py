@@ -252,8 +252,10 @@ class Map:
         except TypeError:
             raise ModelError(f"The labels of {self} cannot be put in order with {other!r}.") from None
 
-    __lt__, __le__ = partialmethod(_ordered, operator.lt), partialmethod(_ordered, operator.le)
-    __gt__, __ge__ = partialmethod(_ordered, operator.gt), partialmethod(_ordered, operator.ge)
+    __lt__ = partialmethod(_ordered, operator.lt)
+    __le__ = partialmethod(_ordered, operator.le)
+    __gt__ = partialmethod(_ordered, operator.gt)
+    __ge__ = partialmethod(_ordered, operator.ge)
 
     def isin(self, labels: Iterable[Any]) -> np.ndarray:
         """Booleans for `where`: whether each member points to one of these labels."""

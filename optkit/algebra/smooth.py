@@ -82,21 +82,19 @@ class SmoothModel:
         """Search from the start and from `restarts` random points. Takes `seed`, `time_limit` and `start`."""
         if self._objective is None:
             raise ModelError("This SmoothModel has no objective. Call minimize or maximize first.")
-        began, given, compiled = time.perf_counter(), options.pop("start", None), self._variables.compile()
-        settings, lower, upper = (
-            method_options(self.name, solver, options),
-            compiled.problem.lower,
-            compiled.problem.upper,
-        )
+        began = time.perf_counter()
+        given = options.pop("start", None)
+        compiled = self._variables.compile()
+        settings = method_options(self.name, solver, options)
+        lower = compiled.problem.lower
+        upper = compiled.problem.upper
         if (lower > upper).any():
             return Result(compiled, Solution("infeasible", verified=True))
         start = point_of(compiled, self._starts if given is None else given)
         boxed = np.isfinite(lower) & np.isfinite(upper)
         middle = (np.where(boxed, lower, 0) + np.where(boxed, upper, 0)) / 2
-        objective, gradient = (
-            self._on_vector(self._objective),
-            None if self._gradient is None else self._on_vector(self._gradient),
-        )
+        objective = self._on_vector(self._objective)
+        gradient = None if self._gradient is None else self._on_vector(self._gradient)
         found = local_search(
             lambda x: self._sign * objective(x),
             lower,

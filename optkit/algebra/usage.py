@@ -35,10 +35,8 @@ class Usage:
         self.cost = draft.costs()
         falling = self.cost * (-1 if draft.maximize else 1)
         # For each column, the row or the objective that would gain if it were lower, and if it were higher.
-        self.down, self.up = (
-            np.where(falling > 0, OBJECTIVE, UNUSED),
-            np.where(falling < 0, OBJECTIVE, UNUSED),
-        )
+        self.down = np.where(falling > 0, OBJECTIVE, UNUSED)
+        self.up = np.where(falling < 0, OBJECTIVE, UNUSED)
         self.in_rows = np.zeros(draft.columns.count, bool)
         self.groups_seen = 0
 
@@ -65,7 +63,8 @@ class Usage:
 
     def _follow_new_rows(self) -> None:
         lower, upper = self.draft.row_sides()
-        groups, self.groups_seen = self.draft.groups[self.groups_seen :], len(self.draft.groups)
+        groups = self.draft.groups[self.groups_seen :]
+        self.groups_seen = len(self.draft.groups)
         parts = [
             (chunk, group.shape, group.start)
             for group in groups

@@ -54,7 +54,8 @@ def row_sizes(problem: Problem) -> np.ndarray:
 
 def is_marginal(problem: Problem, proof: np.ndarray) -> bool:
     """Whether some point may break each limit in a proof by so little that a solver would let it pass."""
-    shares, sides = proof[proof > 0] / proof.sum(), (directions_of(problem) * limits_of(problem))[proof > 0]
+    shares = proof[proof > 0] / proof.sum()
+    sides = (directions_of(problem) * limits_of(problem))[proof > 0]
     return bool(shares @ sides <= TOLERANCE + 1e-9 * shares @ np.abs(sides))
 
 
@@ -115,7 +116,9 @@ def _single_row(problem: Problem) -> np.ndarray | None:
 def _shortest(problem: Problem, options: Options) -> np.ndarray | None:
     """The proof of least total weight: it tends to be short, and it is the one with the widest margin."""
     sides = directions_of(problem) * limits_of(problem)
-    finite, identity, sizes = np.isfinite(sides), sp.eye_array(problem.columns), row_sizes(problem)
+    finite = np.isfinite(sides)
+    identity = sp.eye_array(problem.columns)
+    sizes = row_sizes(problem)
     if not sides[finite].any():
         return None
     terms = sp.hstack([problem.A.T, -problem.A.T, identity, -identity], format="csc")[:, finite]

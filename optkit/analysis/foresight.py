@@ -65,11 +65,10 @@ def _refuse_borrowed_limits(paths: Paths) -> None:
     """A big-M may rest on what all the scenarios imply for the first stage, which one alone does not."""
     compiled = paths.compiled
     if compiled.draft.rules or paths.problem.integer[compiled.user_columns :].any():
-        written, is_now = compiled.model.draft.problem(), paths.rows.node[: compiled.user_rows] == 0
-        lower, upper = (
-            np.where(is_now, written.row_lower, -np.inf),
-            np.where(is_now, written.row_upper, np.inf),
-        )
+        written = compiled.model.draft.problem()
+        is_now = paths.rows.node[: compiled.user_rows] == 0
+        lower = np.where(is_now, written.row_lower, -np.inf)
+        upper = np.where(is_now, written.row_upper, np.inf)
         both = implied_bounds(written), implied_bounds(replace(written, row_lower=lower, row_upper=upper))
         differs = ~np.isclose(*np.array(both)[:, :, paths.numbers[paths.first_stage]]).all(axis=0)
         if differs.any():

@@ -99,8 +99,11 @@ def wait_and_see(
     paths: Paths, options: Options, change: Callable[[Batch], Batch] | None = None
 ) -> WaitAndSee:
     """Scenarios are solved many to an LP. Only one whose integers come out fractional gets a solve of its own."""
-    problem, probability, width = paths.problem, paths.scenarios.probability, len(paths.first_stage)
-    plans, objectives = np.full((len(probability), width), np.nan), np.full(len(probability), np.nan)
+    problem = paths.problem
+    probability = paths.scenarios.probability
+    width = len(paths.first_stage)
+    plans = np.full((len(probability), width), np.nan)
+    objectives = np.full(len(probability), np.nan)
     size = (problem.A.nnz + problem.rows + problem.columns) / len(probability) + 3 * paths.columns.count[0]
     possible, each = np.flatnonzero(probability), max(int(BATCH_SIZE / size), 1)
     warm = options.aside()

@@ -101,7 +101,9 @@ def with_room(compiled: Compiled, factor: float = 10.0) -> Compiled | None:
     """
     if not has_big_m(compiled):
         return compiled
-    problem, model, own = compiled.problem, compiled.model.copy(), compiled.user_columns
+    problem = compiled.problem
+    model = compiled.model.copy()
+    own = compiled.user_columns
     limits = np.abs(np.concatenate([*model.draft.row_sides(), problem.lower[:own], problem.upper[:own]]))
     room = factor * limits[np.isfinite(limits)].max(initial=1.0)
     rows, binary = slice(compiled.user_rows), binary_columns(compiled)[:own]
@@ -109,10 +111,8 @@ def with_room(compiled: Compiled, factor: float = 10.0) -> Compiled | None:
     model.draft.row_changes.append(
         Change(rows, problem.row_lower[rows] - room, problem.row_upper[rows] + room)
     )
-    lower, upper = (
-        np.where(binary, 0, problem.lower[:own] - room),
-        np.where(binary, 1, problem.upper[:own] + room),
-    )
+    lower = np.where(binary, 0, problem.lower[:own] - room)
+    upper = np.where(binary, 1, problem.upper[:own] + room)
     model.draft.column_changes.append(Change(numbers, lower, upper))
     try:
         wide = model.compile()

@@ -34,11 +34,9 @@ class Members:
     """Columns or rows, grouped by their node in the tree."""
 
     def __init__(self, node: np.ndarray, nodes: int) -> None:
-        self.node, self.order, self.count = (
-            node,
-            node.argsort(kind="stable"),
-            np.bincount(node, minlength=nodes),
-        )
+        self.node = node
+        self.order = node.argsort(kind="stable")
+        self.count = np.bincount(node, minlength=nodes)
         self.start = self.count.cumsum() - self.count
         self.rank = np.empty(len(node), int)  # the place among those of the same node
         self.rank[self.order] = np.arange(len(node)) - self.start[node[self.order]]
@@ -130,13 +128,12 @@ class Paths:
         nodes = self.ancestors[:, self.firsts[-2] + scenarios].T.ravel()
         columns, rows = self.columns.at(nodes), self.rows.at(nodes)
         owner, counts = np.arange(len(nodes)) // depth, self.columns.count[nodes]
-        starts, row_owner = (
-            (counts.cumsum() - counts).reshape(-1, depth),
-            owner.repeat(self.rows.count[nodes]),
-        )
+        starts = (counts.cumsum() - counts).reshape(-1, depth)
+        row_owner = owner.repeat(self.rows.count[nodes])
 
         def moved(matrix: sp.csr_array, owners: np.ndarray) -> sp.csr_array:
-            own, stage = owners.repeat(np.diff(matrix.indptr)), self.stage[self.columns.node[matrix.indices]]
+            own = owners.repeat(np.diff(matrix.indptr))
+            stage = self.stage[self.columns.node[matrix.indices]]
             places = starts[own, stage] + self.columns.rank[matrix.indices]
             return sp.csr_array((matrix.data, places, matrix.indptr), (len(owners), len(columns)))
 
@@ -155,10 +152,8 @@ class Paths:
     def mean(self) -> Problem:
         """One scenario, with every coefficient at its mean. Its first columns are `first_stage`."""
         problem, entries = self.problem, self.problem.A.tocoo()
-        column, row = (
-            self._twins(self.columns, self._column_kinds()),
-            self._twins(self.rows, self._row_kinds()),
-        )
+        column = self._twins(self.columns, self._column_kinds())
+        row = self._twins(self.rows, self._row_kinds())
         shape = row.max(initial=-1) + 1, column.max(initial=-1) + 1
 
         def averaged(values: np.ndarray, members: Members, twin: np.ndarray) -> np.ndarray:
@@ -232,7 +227,8 @@ def _row_blocks(compiled: Compiled) -> list[Block]:
 
 def _used_blocks(compiled: Compiled) -> list[Block]:
     """The variables and terms that are in the Problem, or that lowering moved into its objective."""
-    blocks, used = compiled.draft.columns.blocks, np.zeros(compiled.draft.columns.count, bool)
+    blocks = compiled.draft.columns.blocks
+    used = np.zeros(compiled.draft.columns.count, bool)
     used[slice(compiled.problem.columns) if compiled.numbers is None else compiled.numbers] = True
     for chunk in compiled.model.objective.chunks:
         used[chunk.column] = True

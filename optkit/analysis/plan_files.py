@@ -29,7 +29,8 @@ def read_plan(compiled: Compiled, path: Path) -> np.ndarray:
     else:
         entries = _table_entries(compiled, path)
     names = compiled.column_names()[: compiled.user_columns]
-    exact, x = {name: column for column, name in enumerate(names)}, np.full(len(names), np.nan)
+    exact = {name: column for column, name in enumerate(names)}
+    x = np.full(len(names), np.nan)
     loose: dict[str, int] = {}
     if any(name not in exact for name, _, _ in entries):
         # As people type them: in any case, with spaces, or by label alone. What is ambiguous matches nothing.

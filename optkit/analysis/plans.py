@@ -87,7 +87,8 @@ def _filled(compiled: Compiled, variable: Any, given: Any) -> Any:
 
 def check_plan(result: Result, given: np.ndarray, options: Options) -> PlanCheck:
     """Cells left out of a variable count as zero. A variable left out whole gets its best values."""
-    compiled, own = with_room(result.compiled) or result.compiled, result.compiled.user_columns
+    compiled = with_room(result.compiled) or result.compiled
+    own = result.compiled.user_columns
     given, notes = _with_zeros(compiled, given)
     x, is_feasible = _completed(compiled, given, options)
     if x is None:
@@ -132,7 +133,8 @@ def _completed(
     is_open = np.isnan(x)
     if not (is_open.any() or compiled.model.lazy_rules or problem.ordered_sets):
         return x, True
-    lower, upper = np.where(is_open, problem.lower, x), np.where(is_open, problem.upper, x)
+    lower = np.where(is_open, problem.lower, x)
+    upper = np.where(is_open, problem.upper, x)
     fixed = replace(problem, lower=lower, upper=upper, integer=problem.integer & is_open)
     # A plan's rounding is forgiven here as the checker forgives it.
     give = TOLERANCE / 2 * (abs(problem.A) @ np.where(is_open | problem.integer, 0, np.abs(x)))

@@ -70,7 +70,8 @@ class Repair:
 
 def allowed_limits(compiled: Compiled, names: Iterable[Any]) -> np.ndarray:
     """Which of the user's limits belong to these constraints and variables."""
-    rows, columns = np.zeros(compiled.user_rows, bool), np.zeros(compiled.user_columns, bool)
+    rows = np.zeros(compiled.user_rows, bool)
+    columns = np.zeros(compiled.user_columns, bool)
     for name in names:
         if isinstance(name, str) and name in compiled.model.draft.rules:
             raise ModelError(

@@ -121,7 +121,8 @@ def _unused_variables(compiled: Compiled) -> Iterator[Caution]:
 
 def _duplicate_rows(compiled: Compiled, matrix: sp.csc_array, rows: np.ndarray) -> Iterator[Caution]:
     """Rows that are multiples of each other and limit the same side. They agree at random points."""
-    problem, points = compiled.problem, np.random.default_rng(0).uniform(1, 2, (compiled.problem.columns, 3))
+    problem = compiled.problem
+    points = np.random.default_rng(0).uniform(1, 2, (compiled.problem.columns, 3))
     values = matrix @ points
     scale = values[:, 0]
     pairs = []

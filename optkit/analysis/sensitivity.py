@@ -78,7 +78,8 @@ def find_sensitivity(result: Result, options: Options, ranges: bool | None = Non
         rows, variables = _tables(priced, prices=True)
         return Sensitivity(priced, rows, _unfixed(variables, result), fixed, notes=notes)
     highs, solution = corner
-    priced, own = replace(priced, solution=solution), slice(result.compiled.user_columns)
+    priced = replace(priced, solution=solution)
+    own = slice(result.compiled.user_columns)
     if not np.allclose(priced.x[own], result.x[own], rtol=1e-4, atol=1e-5):
         notes.append(
             "Ranges belong to a corner solution. This one differs from the solver's, and is no worse."
@@ -131,8 +132,12 @@ def _with_prices(result: Result, options: Options) -> tuple[Result | None, list[
 
 
 def _tables(result: Result, prices: bool = False) -> tuple[Columns, Columns]:
-    compiled, problem, x = result.compiled, result.compiled.problem, result.with_terms_recomputed()
-    activity, lower, upper = problem.activity_at(x), problem.row_lower, problem.row_upper
+    compiled = result.compiled
+    problem = result.compiled.problem
+    x = result.with_terms_recomputed()
+    activity = problem.activity_at(x)
+    lower = problem.row_lower
+    upper = problem.row_upper
     slack = np.minimum(activity - lower, upper - activity)
     binding = slack <= _noise(problem) * (1 + magnitudes(problem.A) @ np.abs(x))
     rows = {
@@ -178,7 +183,8 @@ def _corner(priced: Result, near: np.ndarray, options: Options) -> tuple[Any, So
         highs.setOptionValue(name, value)
     highs.run()
     found = highs.getSolution()
-    x, duals = np.array(found.col_value) + 0.0, np.array(found.row_dual[: problem.rows])
+    x = np.array(found.col_value) + 0.0
+    duals = np.array(found.row_dual[: problem.rows])
     if highs.getModelStatus().name != "kOptimal" or primal_fault(problem, x) or dual_fault(problem, x, duals):
         return None
     return highs, replace(priced.solution, x=x, duals=duals)
@@ -193,8 +199,13 @@ def _basic(highs: Any, problem: Problem) -> tuple[np.ndarray, np.ndarray]:
 
 def _rhs_ranges(ranging: Any, rows: Columns, basic: np.ndarray) -> Columns:
     """How far each row's nearer side can move while the basis, and so its price, stays the same."""
-    activity, lower, upper, count = rows["activity"], rows["lower"], rows["upper"], len(rows["slack"])
-    is_upper, is_equation, basic = upper - activity < activity - lower, lower == upper, basic[:count]
+    activity = rows["activity"]
+    lower = rows["lower"]
+    upper = rows["upper"]
+    count = len(rows["slack"])
+    is_upper = upper - activity < activity - lower
+    is_equation = lower == upper
+    basic = basic[:count]
     start, end = (np.array(side.value_[:count]) for side in (ranging.row_bound_dn, ranging.row_bound_up))
     # A row with slack stays unpriced until its side meets its activity. A side cannot pass the other one.
     start = np.where(basic, np.where(is_upper | is_equation, activity, -np.inf), start)

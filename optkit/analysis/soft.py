@@ -37,7 +37,8 @@ def soften(model: Model, penalties: Mapping[Added | str, Any]) -> Model:
                 f"The penalty of {name} is a cost for each unit: give a finite number, from 0 up."
             )
         body = Expression.of_matrix(model.draft.columns, sets, matrix[rows.ravel()])
-        lower, upper = np.asarray(linear.row_lower[rows]), np.asarray(linear.row_upper[rows])
+        lower = np.asarray(linear.row_lower[rows])
+        upper = np.asarray(linear.row_upper[rows])
         if (
             np.isinf(soft.draft.row_sides())[:, rows].all(axis=0).sum()
             > (np.isinf(lower) & np.isinf(upper)).sum()

@@ -66,7 +66,8 @@ class Wording:
             self._bodies[group.serial] = Expression(draft.columns, sets, group.chunks)
         lower, upper = problem.row_lower[row], problem.row_upper[row]
         if lower != upper:
-            lower, upper = -math.inf if side == "upper" else lower, math.inf if side == "lower" else upper
+            lower = -math.inf if side == "upper" else lower
+            upper = math.inf if side == "lower" else upper
         return relation_text(cell_text(self._bodies[group.serial], row - group.start), lower, upper)
 
     def bound_text(self, column: int, side: str) -> str:

@@ -55,7 +55,8 @@ def subject_of(what: Any, formulation: str | None, fixed: Point) -> Subject:
 
 def _of_function(name: str, function: Callable[..., Any], build: Callable[[Point], Any]) -> Subject:
     parameters = inspect.signature(function).parameters
-    known, takes_any = list(parameters), any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+    known = list(parameters)
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
     return Subject(name, build, lambda each: takes_any or each in known, known)
 
 

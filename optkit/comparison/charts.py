@@ -70,7 +70,8 @@ def _outcome_pictures(
 
 def _draw_trade_off(runs: Sequence[Run], colours: dict[str, str], across: str, up: str, axes: Axes) -> None:
     for number, run in enumerate(runs):
-        point, marker = (run.scores[across], run.scores[up]), MARKERS[number % len(MARKERS)]
+        point = (run.scores[across], run.scores[up])
+        marker = MARKERS[number % len(MARKERS)]
         axes.plot(
             *point, marker, markersize=11, alpha=0.8, color=colours[run.contestant], label=run.contestant
         )

@@ -54,7 +54,8 @@ class Lineup:
     notes: list[str] = field(default_factory=list)
 
     def gather(self, what: Sequence[Any], instances: Any) -> None:
-        named, data = list(_flat(what)), list(_flat([] if instances is None else [instances]))
+        named = list(_flat(what))
+        data = list(_flat([] if instances is None else [instances]))
         files = [Path(item) for _, item in named if isinstance(item, str | os.PathLike)]
         rivals: list[tuple[str | None, Any]] = []
         for name, item in named:

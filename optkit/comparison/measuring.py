@@ -51,7 +51,8 @@ def measure(job: Job) -> Findings:
             return
         compiled, solver, options = None, "auto", dict(job.options)
     else:
-        compiled, solver = (model.compile() if isinstance(model, Model) else None), job.solver
+        compiled = model.compile() if isinstance(model, Model) else None
+        solver = job.solver
         honoured = job.options if solver == "auto" else find_solver(solver).honours | {"gap"}
         options = {name: value for name, value in job.options.items() if name in honoured}
         yield {"unhonoured": [name for name in job.options if name not in options], **_sizes(compiled)}

@@ -105,7 +105,11 @@ class Contest:
     def __init__(
         self, entries: list[Entry], solvers: list[str], limits: Mapping[str, Any], relax: bool, pool: Pool
     ) -> None:
-        self.entries, self.solvers, self.limits, self.relax, self.pool = entries, solvers, limits, relax, pool
+        self.entries = entries
+        self.solvers = solvers
+        self.limits = limits
+        self.relax = relax
+        self.pool = pool
         self.packed = {(entry.instance, entry.formulation): _packed(entry) for entry in entries}
         self.finished: dict[tuple[int, int, int], Run] = {}  # by the positions of its entry, solver and seed
         self.witnesses: list[Witness] = []

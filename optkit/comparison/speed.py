@@ -86,7 +86,8 @@ def sentences(table: list[Standing], over_instances: bool) -> list[str]:
         return [
             "No run finished, so times say nothing: compare the solutions and gaps, or raise the time limit."
         ]
-    count, finished = len(best.times), [standing for standing in table if standing.finished.any()]
+    count = len(best.times)
+    finished = [standing for standing in table if standing.finished.any()]
     if count == 1 and len(finished) > 2:  # one run each says too little for a sentence a pair
         times = joined([f"{_name(each)} {seconds_text(each.seconds)} s" for each in finished])
         lines = [f"With one run each, the solve times were: {times}."]
@@ -112,7 +113,8 @@ def _against(best: Standing, other: Standing, over_instances: bool) -> str:
     first, second = _name(best), _name(other)
     if not other.finished.any() and not over_instances:
         return f"{first} finished in {seconds_text(best.seconds)} s, and {second} did not finish."
-    count, times = len(best.times), f"{seconds_text(best.seconds)} s against {seconds_text(other.seconds)} s"
+    count = len(best.times)
+    times = f"{seconds_text(best.seconds)} s against {seconds_text(other.seconds)} s"
     basis = "one run each"
     if count > 1:
         basis = (

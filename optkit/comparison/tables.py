@@ -30,7 +30,8 @@ def solves(runs: Sequence[Run]) -> Listing:
     for group in grouped(runs, lambda run: (run.instance, run.contestant)).values():
         first, statuses = group[0], Counter(run.status for run in group)
         times = [run.seconds for run in group if run.seconds is not None]
-        nodes, is_open = _middle(run.nodes for run in group), any(not run.is_proved for run in group)
+        nodes = _middle(run.nodes for run in group)
+        is_open = any(not run.is_proved for run in group)
         is_repeated = is_repeated or len(group) > 1
         row = {
             "instance": first.instance,

@@ -62,7 +62,8 @@ def _over_instances(rankings: list[list[Run]]) -> list[str]:
     lines = []
     for names in combinations(dict.fromkeys(name for table in tables for name in table), 2):
         pairs = [(table[names[0]], table[names[1]]) for table in tables if table.keys() >= set(names)]
-        wins, losses = sum(is_tighter(a, b) for a, b in pairs), sum(is_tighter(b, a) for a, b in pairs)
+        wins = sum(is_tighter(a, b) for a, b in pairs)
+        losses = sum(is_tighter(b, a) for a, b in pairs)
         if losses > wins:
             names, pairs, wins, losses = names[::-1], [(b, a) for a, b in pairs], losses, wins
         gaps = [(a.integrality_gap, b.integrality_gap) for a, b in pairs]

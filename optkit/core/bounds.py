@@ -22,11 +22,10 @@ def implied_bounds(problem: Problem, rounds: int = 20) -> Interval:
     """Column bounds that every feasible point meets, found by pushing bounds through the linear rows."""
     entries = problem.A.tocoo()
     # Each finite side of each row, as one `terms <= side`.
-    row, column = np.concatenate([entries.row, entries.row + problem.rows]), np.tile(entries.col, 2)
-    value, sides = (
-        np.concatenate([entries.data, -entries.data]),
-        np.concatenate([problem.row_upper, -problem.row_lower]),
-    )
+    row = np.concatenate([entries.row, entries.row + problem.rows])
+    column = np.tile(entries.col, 2)
+    value = np.concatenate([entries.data, -entries.data])
+    sides = np.concatenate([problem.row_upper, -problem.row_lower])
     if problem.products is not None:
         sides[problem.products.row] = sides[problem.products.row + problem.rows] = np.inf
     keep = np.isfinite(sides)[row]

@@ -142,7 +142,8 @@ def proves_unbounded(problem: Problem, direction: np.ndarray) -> bool:
         return False
     blocked = np.isfinite(np.where(direction > 0, problem.upper, problem.lower))
     direction = np.where(blocked, 0.0, direction)
-    change, noise = problem.A @ direction, 1e-11 * (magnitudes(problem.A) @ np.abs(direction))
+    change = problem.A @ direction
+    noise = 1e-11 * (magnitudes(problem.A) @ np.abs(direction))
     if (np.abs(change) > noise)[
         np.isfinite(np.where(change > 0, problem.row_upper, problem.row_lower))
     ].any():

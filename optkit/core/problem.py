@@ -182,7 +182,8 @@ class Problem:
     def with_integers_fixed(self, x: np.ndarray) -> Problem:
         """The continuous problem that is left once the discrete choices in x are made."""
         whole = np.round(x)
-        lower, upper = np.where(self.integer, whole, self.lower), np.where(self.integer, whole, self.upper)
+        lower = np.where(self.integer, whole, self.lower)
+        upper = np.where(self.integer, whole, self.upper)
         for order, columns in self.ordered_sets:
             first = np.convolve(np.abs(x[columns]), np.ones(order), "valid").argmax()
             off = np.delete(columns, slice(first, first + order))

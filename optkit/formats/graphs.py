@@ -34,13 +34,12 @@ class GraphData:
         keys = {}
         if graph.is_multigraph():
             bundles = self._arc_attributes
-            counts, listed = list(map(len, bundles)), [key for bundle in bundles for key in bundle]
+            counts = list(map(len, bundles))
+            listed = [key for bundle in bundles for key in bundle]
             self._arc_attributes = [attributes for bundle in bundles for attributes in bundle.values()]
-            tail, head, distinct = (
-                tail.repeat(counts),
-                head.repeat(counts),
-                Set("key", list(dict.fromkeys(listed))),
-            )
+            tail = tail.repeat(counts)
+            head = head.repeat(counts)
+            distinct = Set("key", list(dict.fromkeys(listed)))
             keys["key"] = distinct, distinct.positions(listed)
         self.arcs = Relation.from_positions("arc", tail=(self.nodes, tail), head=(self.nodes, head), **keys)
 

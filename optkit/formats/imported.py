@@ -30,10 +30,8 @@ class Part(NamedTuple):
 
 def model_from_problem(problem: Problem, name: str, columns: Sequence[str], rows: Sequence[str]) -> Model:
     """A Model whose variable `columns` and constraint `rows` hold the Problem's, under their own names."""
-    column_part, row_part = (
-        Part("columns", (Set("column", columns),), True),
-        Part("rows", (Set("row", rows),), True),
-    )
+    column_part = Part("columns", (Set("column", columns),), True)
+    row_part = Part("rows", (Set("row", rows),), True)
     return model_from_parts(problem, name, [column_part], [row_part])
 
 
@@ -51,10 +49,8 @@ def model_from_parts(problem: Problem, name: str, columns: Sequence[Part], rows:
     A = problem.A if len(rows) == 1 else problem.A.tocsr()
     curved_row, curved_column, curved_value = _curved_rows(owner, problem)
     for part, span, shape in _spans(rows):
-        entries, here = (
-            (A if len(rows) == 1 else A[span]).tocoo(),
-            slice(*curved_row.searchsorted([span.start, span.stop])),
-        )
+        entries = (A if len(rows) == 1 else A[span]).tocoo()
+        here = slice(*curved_row.searchsorted([span.start, span.stop]))
         chunks = [Chunk(entries.row, entries.col, entries.data)]
         if here.start < here.stop:
             chunks.append(Chunk(curved_row[here] - span.start, curved_column[here], curved_value[here]))
@@ -96,10 +92,8 @@ def _curved_rows(owner: Columns, problem: Problem) -> tuple[np.ndarray, np.ndarr
     found = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0))]
     if problem.products is not None:
         rows, *terms = problem.products
-        order, is_bare = (
-            rows.argsort(kind="stable"),
-            np.bincount(problem.A.indices, minlength=problem.rows) == 0,
-        )
+        order = rows.argsort(kind="stable")
+        is_bare = np.bincount(problem.A.indices, minlength=problem.rows) == 0
         for part in np.split(order, np.flatnonzero(np.diff(rows[order])) + 1):
             row, (first, second, value) = rows[part[0]], (each[part] for each in terms)
             sign = {(-np.inf, 0): 1, (0, np.inf): -1}.get((problem.row_lower[row], problem.row_upper[row]), 0)

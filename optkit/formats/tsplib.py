@@ -56,7 +56,8 @@ def _degrees(points: np.ndarray) -> np.ndarray:
 def _geographic(points: np.ndarray) -> np.ndarray:
     latitude, longitude = (_degrees(points) * 3.141592 / 180).T  # the format's own value of pi
     across = np.cos(longitude[:, None] - longitude)
-    apart, together = np.cos(latitude[:, None] - latitude), np.cos(latitude[:, None] + latitude)
+    apart = np.cos(latitude[:, None] - latitude)
+    together = np.cos(latitude[:, None] + latitude)
     angle = np.arccos(np.clip(((1 + across) * apart - (1 - across) * together) / 2, -1, 1))
     return np.floor(6378.388 * angle + 1)
 

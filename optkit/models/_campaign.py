@@ -105,7 +105,8 @@ class Campaign:
 
 def read(source: ok.Source) -> Campaign:
     for setting in SETTINGS:
-        value, (low, high) = source.setting(setting.name), RANGES.get(setting.name, (0, 1e12))
+        value = source.setting(setting.name)
+        low, high = RANGES.get(setting.name, (0, 1e12))
         if value is not None and not low <= value <= high:
             raise ok.InputError(f"{setting.name} is {value:g}. Give a number from {low:g} to {high:g}.")
     table = source.table(STATES)
@@ -204,10 +205,12 @@ def _read_rules(
 ) -> tuple[ok.Set, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     table = source.optional(RULES)
     count = 0 if table is None else len(table)
-    in_states, in_days = np.zeros((count, len(states))), np.zeros((count, len(calendar.days)))
+    in_states = np.zeros((count, len(states)))
+    in_days = np.zeros((count, len(calendar.days)))
     if table is None or not count:
         return ok.Set("rule", []), in_states, in_days, np.zeros(0), np.zeros(0)
-    least, most = table.numbers("at least", -math.inf), table.numbers("at most", math.inf)
+    least = table.numbers("at least", -math.inf)
+    most = table.numbers("at most", math.inf)
     table.require((least > -math.inf) | (most < math.inf), "state", "its rule needs 'at least' or 'at most'.")
     every = [list(range(len(calendar.days)))] * count
     days, last = (calendar.selections(table, c, "all") if c in table else every for c in ("days", "last day"))

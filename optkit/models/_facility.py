@@ -135,8 +135,10 @@ def _from_cap_file(path: Path, capacity: float | None) -> Region | None:
         raise tokens.error(
             amounts[numbers[amounts].argmin()], "is a capacity or a demand, so it cannot be negative."
         )
-    by_site, by_customer = numbers[2 : 2 + 2 * m].reshape(m, 2), numbers[2 + 2 * m :].reshape(n, m + 1)
-    sites, customers = ok.Set("site", range(1, m + 1)), ok.Set("customer", range(1, n + 1))
+    by_site = numbers[2 : 2 + 2 * m].reshape(m, 2)
+    by_customer = numbers[2 + 2 * m :].reshape(n, m + 1)
+    sites = ok.Set("site", range(1, m + 1))
+    customers = ok.Set("customer", range(1, n + 1))
     return Region(
         sites,
         customers,

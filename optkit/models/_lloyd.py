@@ -48,7 +48,9 @@ def _spread_out(points: np.ndarray, k: int, rng: np.random.Generator) -> np.ndar
 
 def settled(points: np.ndarray, centres: np.ndarray, sizes: Sizes, options: ok.Options) -> np.ndarray:
     """Each point's cluster, once the steps stop gaining. The points' mean is 0."""
-    total, least, prices = np.einsum("ij,ij", points, points), np.inf, np.zeros(len(centres))
+    total = np.einsum("ij,ij", points, points)
+    least = np.inf
+    prices = np.zeros(len(centres))
     for _ in range(MOST_STEPS):
         costs = _costs(points, centres)
         cluster = costs.argmin(axis=0)
@@ -85,7 +87,8 @@ def _within_sizes(costs: np.ndarray, sizes: Sizes, prices: np.ndarray) -> np.nda
     best, second = np.partition(priced, 1, axis=0)[:2]
     by_doubt, count = (second - best).argsort(), CLOSE_CALLS + 4 * excess
     while True:
-        doubtful, held = by_doubt[:count], np.bincount(cluster[by_doubt[count:]], minlength=len(costs))
+        doubtful = by_doubt[:count]
+        held = np.bincount(cluster[by_doubt[count:]], minlength=len(costs))
         if (placed := _transported(costs[:, doubtful], sizes[0] - held, sizes[1] - held)) is not None:
             cluster[doubtful] = placed
             return cluster
@@ -114,7 +117,9 @@ def _transported(costs: np.ndarray, fewest: np.ndarray, most: np.ndarray) -> np.
     count, fewest = costs.shape[1], fewest.clip(0)
     if most.min() < 0 or not fewest.sum() <= count <= most.sum():
         return None
-    m, clusters, points = ok.Model(), ok.Set("cluster", range(len(costs))), ok.Set("point", range(count))
+    m = ok.Model()
+    clusters = ok.Set("cluster", range(len(costs)))
+    points = ok.Set("point", range(count))
     joins = m.binary("joins", clusters, points)
     m.add(joins.sum(clusters) == 1)
     m.add(ok.between(ok.data(fewest, clusters), joins.sum(points), ok.data(most, clusters)))

@@ -71,15 +71,20 @@ def _fitted(model: Arima, changes: np.ndarray, partials: np.ndarray, exact: bool
     stationary distribution gives the exact likelihood without a Kalman filter; taking it as zero gives the
     conditional sum of squares.
     """
-    ar, ma, count = _polynomial(partials[: model.p]), _polynomial(partials[model.p :]), len(changes)
+    ar = _polynomial(partials[: model.p])
+    ma = _polynomial(partials[model.p :])
+    count = len(changes)
     pushes, totals = np.empty((2, count)), ar.cumsum()  # from the series, and from a mean of 1
-    pushes[0], pushes[1, : model.p], pushes[1, model.p :] = convolved(ar, changes), totals[:-1], totals[-1]
+    pushes[0] = convolved(ar, changes)
+    pushes[1, : model.p] = totals[:-1]
+    pushes[1, model.p :] = totals[-1]
     columns = recursed(ma, pushes).T
     products, log_determinant, size = columns.T @ columns, 0.0, max(model.p, model.q)
     if exact and size:
         covariance = _state_covariance(ar, ma)
         echoes = delayed(recursed(ma, np.eye(1, count)[0]), size).T
-        system, overlap = np.eye(size) + covariance @ (echoes.T @ echoes), echoes.T @ columns
+        system = np.eye(size) + covariance @ (echoes.T @ echoes)
+        overlap = echoes.T @ columns
         state = np.linalg.solve(system, covariance @ overlap)
         columns, products = columns - echoes @ state, products - overlap.T @ state
         log_determinant = np.linalg.slogdet(system)[1]
@@ -110,7 +115,8 @@ def fit(model: Arima, exact: bool, options: ok.Options) -> ok.Result:
     forecast = later[len(changes) :] + best.mean + centre
     weights = recursed(best.ar, convolved(best.ma, np.eye(1, ahead)[0]))
     for order in reversed(range(model.d)):
-        forecast, weights = np.diff(values, order)[-1] + forecast.cumsum(), weights.cumsum()
+        forecast = np.diff(values, order)[-1] + forecast.cumsum()
+        weights = weights.cumsum()
     parameters = {"mean": best.mean + centre} if model.d == 0 else {}
     parameters |= {f"ar{lag}": -value for lag, value in enumerate(best.ar[1:], 1)}
     parameters |= {f"ma{lag}": value for lag, value in enumerate(best.ma[1:], 1)}

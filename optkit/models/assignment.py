@@ -61,10 +61,8 @@ def view(problem: Assignment, result: ok.Result) -> ok.View:
 
 
 def _draw(problem: Assignment, agent: np.ndarray, task: np.ndarray, axes: Axes) -> None:
-    shape, cells = (
-        (len(problem.agents), len(problem.tasks)),
-        (problem.pairs.agent.codes, problem.pairs.task.codes),
-    )
+    shape = (len(problem.agents), len(problem.tasks))
+    cells = (problem.pairs.agent.codes, problem.pairs.task.codes)
     if 0 < shape[0] * shape[1] <= MOST_CELLS:
         matrix = np.full(shape, np.nan)
         matrix[cells] = problem.cost.values

@@ -102,7 +102,8 @@ def _levels(source: ok.Source) -> dict[str, list[str]]:
     if unused := [heading for heading in others if heading not in columns]:
         source.note(f"{table.place}: not used: {', '.join(map(repr, unused))}.")
     names = table.distinct("factor", name)
-    owners, texts = table.positions(name, names), [table.labels(column, "") for column in columns]
+    owners = table.positions(name, names)
+    texts = [table.labels(column, "") for column in columns]
     levels = {}
     for place, factor in enumerate(names):
         rows = np.flatnonzero(owners == place).tolist()

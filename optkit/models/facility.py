@@ -55,9 +55,12 @@ def _allowed_cost(region: Region) -> ok.Data:
 
 
 def view(region: Region, result: ok.Result) -> ok.View:
-    opened, share = np.flatnonzero(result["open"].to_numpy() > 0.5), result["share"].to_numpy()
-    amount, paid = share * region.demand.to_numpy(), share * _allowed_cost(region).to_numpy()
-    fixed, capacity = region.fixed_cost.to_numpy()[opened], region.capacity.to_numpy()[opened]
+    opened = np.flatnonzero(result["open"].to_numpy() > 0.5)
+    share = result["share"].to_numpy()
+    amount = share * region.demand.to_numpy()
+    paid = share * _allowed_cost(region).to_numpy()
+    fixed = region.fixed_cost.to_numpy()[opened]
+    capacity = region.capacity.to_numpy()[opened]
     sites = {
         "site": [region.sites.label_at(site) for site in opened],
         "customers": (share[opened] > 1e-7).sum(axis=1),
@@ -142,7 +145,8 @@ def _short_together(region: Region, allowed: np.ndarray) -> list[str]:
     stranded = stranded_nodes(
         Graph(customer, count + site, np.zeros(len(site)), unlimited, np.r_[demand, -capacity])
     )
-    customers, sites = np.flatnonzero(stranded[:count]), np.flatnonzero(stranded[count:])
+    customers = np.flatnonzero(stranded[:count])
+    sites = np.flatnonzero(stranded[count:])
     if demand[customers].sum() <= capacity[sites].sum():
         return []
     return [

@@ -123,7 +123,8 @@ def _weather(source: ok.Source, table: ok.Table, crops: ok.Set) -> tuple[ok.Scen
 
 def rules(farm: Farm) -> tuple[ok.Model, Any]:
     crops, weather = farm.crops, farm.weather
-    for_sale, limited = crops.where(farm.purchase_price < np.inf), crops.where(farm.quota < np.inf)
+    for_sale = crops.where(farm.purchase_price < np.inf)
+    limited = crops.where(farm.quota < np.inf)
     m = ok.Model("farmer")
     plant = m.var("plant", crops, lb=0)
     sell = m.var("sell", weather, crops, lb=0, ub=farm.quota)
@@ -139,7 +140,8 @@ def profit_of(farm: Farm, result: ok.Result) -> ok.Data:
     """By scenario, with the best trades there. It is infinitely bad where a need cannot be met."""
     plant = result["plant"]
     spare = farm.harvest * plant - farm.need
-    sold, short = ok.minimum(ok.maximum(spare, 0), farm.quota), (-spare).to_numpy(farm.weather, farm.crops)
+    sold = ok.minimum(ok.maximum(spare, 0), farm.quota)
+    short = (-spare).to_numpy(farm.weather, farm.crops)
     bought = np.where(short > 1e-6 * (1 + farm.need.to_numpy()), farm.purchase_price.to_numpy(), 0) * short
     sales = farm.price @ sold + farm.price_over_quota @ (ok.maximum(spare, 0) - sold)
     return sales - ok.data(bought.sum(axis=1), farm.weather) - farm.planting_cost @ plant

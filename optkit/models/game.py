@@ -49,7 +49,9 @@ def minimax(game: Game) -> ok.Model:
             "minimax is for zero-sum games, and this is not one. Use nash, correlated or commitment."
         )
     m = ok.Model("game")
-    row, column, value = _mixed(m, "row", game.rows), _mixed(m, "column", game.columns), m.var("value")
+    row = _mixed(m, "row", game.rows)
+    column = _mixed(m, "column", game.columns)
+    value = m.var("value")
     m.add(row @ game.first >= value, "row player gets")
     m.add(game.first @ column <= value, "column player concedes")
     m.maximize(value)
@@ -72,7 +74,9 @@ def _best_pure_equilibrium(game: Game) -> dict[str, ok.Data]:
 def nash(game: Game) -> ok.Model:
     """The Nash equilibrium with the highest total payoff, as a MIP."""
     m = ok.Model("game")
-    row, column, total = _mixed(m, "row", game.rows), _mixed(m, "column", game.columns), 0
+    row = _mixed(m, "row", game.rows)
+    column = _mixed(m, "column", game.columns)
+    total = 0
     for name, own, given, against in (
         ("row", row, game.first, column),
         ("column", column, game.second, row),
@@ -110,7 +114,8 @@ def correlated(game: Game) -> ok.Model:
 def commitment(game: Game) -> ok.Model:
     """The row player's best mix to announce, given that the other then responds, with ties going the leader's way."""
     m = ok.Model("game")
-    joint, response = _mixed(m, "joint", game.rows, game.columns), m.binary("response", game.columns)
+    joint = _mixed(m, "joint", game.rows, game.columns)
+    response = m.binary("response", game.columns)
     m.add(joint.sum(game.rows) == response, "one response")
     _obeys(m, joint, game.second, game.columns, game.rows)
     m.maximize(game.first @ joint)

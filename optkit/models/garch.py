@@ -68,7 +68,8 @@ def fit(model: Garch, targeted: bool, options: ok.Options) -> ok.Result:
         for shock in (0.03, 0.1, 0.2)
         for total in (0.5, 0.9, 0.98)
     ]
-    lower, upper = np.array([*[0] * (p + q), -10, 1e-9][:size]), np.array([*[1] * (p + q), 10, 10][:size])
+    lower = np.array([*[0] * (p + q), -10, 1e-9][:size])
+    upper = np.array([*[1] * (p + q), 10, 10][:size])
     lasting = np.arange(size) < p + q
     found = ok.local_search(
         loss, lower, upper, [min(starts, key=loss)], options, limits=[(lasting[None] * 1.0, 0, 1)]
@@ -88,7 +89,8 @@ def fit(model: Garch, targeted: bool, options: ok.Options) -> ok.Result:
         for name, group in (("alpha", alpha), ("beta", beta))
         for lag, v in enumerate(group, 1)
     }
-    sd, objective = unit * np.sqrt(variances), len(values) * (found.value + np.log(2 * np.pi * unit**2) / 2)
+    sd = unit * np.sqrt(variances)
+    objective = len(values) * (found.value + np.log(2 * np.pi * unit**2) / 2)
     past = {"fitted": np.full(len(values), parameters["mean"]), "past sd": sd[: len(values)]}
     return fit_result(
         "garch",

@@ -67,7 +67,8 @@ def read(source: ok.Source) -> Points:
             f"{len(table)} points cannot make {k} clusters of {smallest} to {largest}. Change k or the sizes."
         )
     spread = given.std(axis=0) if source.setting("scale") else np.ones(len(coordinates))
-    unit, restarts = np.where(spread > 0, spread, 1), max(source.setting("restarts"), 1)
+    unit = np.where(spread > 0, spread, 1)
+    restarts = max(source.setting("restarts"), 1)
     return Points(points, coordinates, given, unit, k, smallest, largest, restarts)
 
 
@@ -125,10 +126,8 @@ def medoids(data: Points) -> ok.Model:
     check_limit("CELLS", 100 * len(data.points) ** 2, "medoids on these points", "Use lloyd, or a sample.")
     m, points, centres = ok.Model("kmeans"), data.points, data.points.alias("centre")
     limited = data.smallest > 1 or data.largest < len(points)
-    joins, is_centre = (
-        (m.binary if limited else m.var)("joins", points, centres, lb=0),
-        m.binary("is centre", centres),
-    )
+    joins = (m.binary if limited else m.var)("joins", points, centres, lb=0)
+    is_centre = m.binary("is centre", centres)
     m.add(joins.sum(centres) == 1, "one cluster")
     m.add(joins <= is_centre, "only to a centre")
     m.add(is_centre.sum() == data.k, "k")
@@ -179,13 +178,12 @@ def view(data: Points, result: ok.Result) -> ok.View:
 
 
 def _draw(data: Points, cluster: np.ndarray, axes: Axes) -> None:
-    flat, names = np.column_stack([data.given, cluster + 1])[:, :2], [*data.coordinates, "cluster"][:2]
+    flat = np.column_stack([data.given, cluster + 1])[:, :2]
+    names = [*data.coordinates, "cluster"][:2]
     if len(data.coordinates) > 2:
         centred = data.scaled - data.scaled.mean(axis=0)
-        flat, names = (
-            centred @ np.linalg.eigh(centred.T @ centred)[1][:, :-3:-1],
-            ["first component", "second component"],
-        )
+        flat = centred @ np.linalg.eigh(centred.T @ centred)[1][:, :-3:-1]
+        names = ["first component", "second component"]
     every = slice(None, None, 1 + len(flat) // 5000)
     axes.scatter(
         flat[every, 0], flat[every, 1], c=cluster[every] % 10, cmap="tab10", vmin=-0.5, vmax=9.5, s=22

@@ -93,7 +93,8 @@ def read(source: ok.Source) -> Dataset:
 
 def _separation(data: Dataset, result: ok.Result) -> list[str]:
     """A warning if the loss would go on falling as some coefficients grow."""
-    margin, advice = data.signs.to_numpy() * decision(data, result, data.X), "Add --set penalty=0.01."
+    margin = data.signs.to_numpy() * decision(data, result, data.X)
+    advice = "Add --set penalty=0.01."
     if margin.min() > 0:
         return [f"The classes are separable, so the best coefficients are infinite. {advice}"]
     doubtful = margin < CERTAIN

@@ -63,9 +63,12 @@ def _evident(source: ok.Source, network: Network, role: str, ends: np.ndarray) -
 
 def minimum_cut(network: Network, result: ok.Result) -> ok.Data | None:
     """Whether each arc is in the minimum cut nearest the source. None if no cut is what limits the flow."""
-    (tail, head), capacity, carried = network.ends, network.capacity.values, result["flow"].values
+    tail, head = network.ends
+    capacity = network.capacity.values
+    carried = result["flow"].values
     noise = SMALL * min(result["total"], 1.0)
-    has_room, can_return = capacity - carried > noise + 1e-12 * carried, carried > noise
+    has_room = capacity - carried > noise + 1e-12 * carried
+    can_return = carried > noise
     steps = np.r_[tail[has_room], head[can_return]], np.r_[head[has_room], tail[can_return]]
     near = reachable(len(network.nodes), *steps, network.source or 0)
     cut = near[tail] & ~near[head]
@@ -74,11 +77,9 @@ def minimum_cut(network: Network, result: ok.Result) -> ok.Data | None:
 
 
 def view(network: Network, result: ok.Result) -> ok.View:
-    carried, capacity, found = (
-        result["flow"].to_numpy(),
-        network.capacity.values,
-        minimum_cut(network, result),
-    )
+    carried = result["flow"].to_numpy()
+    capacity = network.capacity.values
+    found = minimum_cut(network, result)
     used, cut = in_use(carried), np.flatnonzero([] if found is None else found.values)
     start, end = network.name(network.source), network.name(network.target)
     lines = [f"The flow from {start} to {end} is {ok.shown(result['total'])}."]

@@ -88,7 +88,9 @@ def visit_lp(mdp: Mdp) -> ok.Model:
     """How often each choice is made. It takes side constraints, and may then choose at random."""
     (moves, reward, initial, here), m = _parts(mdp), ok.Model("mdp")
     visits = m.var("visits", *([mdp.stages] if mdp.horizon else []), mdp.choices, lb=0)
-    leaving, arriving, total = visits.sum_by(here), mdp.discount * (moves @ visits), (reward * visits).sum()
+    leaving = visits.sum_by(here)
+    arriving = mdp.discount * (moves @ visits)
+    total = (reward * visits).sum()
     if mdp.horizon:
         m.add(leaving - arriving.lag(mdp.stages, fill=initial) == 0, "balance")
         total += ok.data(mdp.terminal, mdp.states) @ arriving.at(mdp.stages, mdp.horizon)

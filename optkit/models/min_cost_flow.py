@@ -77,7 +77,9 @@ def read(source: ok.Source) -> Network:
 
 def view(network: Network, result: ok.Result) -> ok.View:
     solved, supply = result["flow"], network.supply.values
-    carried, capacity, cost = solved.to_numpy(), network.capacity.values, network.cost.values
+    carried = solved.to_numpy()
+    capacity = network.capacity.values
+    cost = network.cost.values
     used, sent = in_use(carried), network.outflow(solved).values
     is_full = np.isclose(carried, capacity, rtol=1e-9, atol=0)
     full = np.count_nonzero(is_full[used])
@@ -111,13 +113,16 @@ def _says(bounds: np.ndarray) -> bool:
 def diagnose(network: Network, result: ok.Result) -> list[str]:
     if result.status != "infeasible":
         return cycle_lines(network) if result.status == "unbounded" else []
-    supply, lower, capacity = network.supply.values, network.lower.values, network.capacity.values
+    supply = network.supply.values
+    lower = network.lower.values
+    capacity = network.capacity.values
     given, wanted = supply[supply > 0].sum(), -supply[supply < 0].sum()
     if not np.isclose(given, wanted, rtol=1e-12, atol=0) and (wanted > given or not network.keeps_surplus):
         advice = " To let suppliers keep the rest, add --set surplus=yes." * bool(given > wanted)
         return [f"The supplies add up to {ok.shown(given)}, but the demands to {ok.shown(wanted)}.{advice}"]
     # With the arcs turned round, demand is what has to get out.
-    (tail, head), unmet = network.ends, (network.outflow(network.lower) - network.supply).values
+    tail, head = network.ends
+    unmet = (network.outflow(network.lower) - network.supply).values
     short = stranded_nodes(Graph(head, tail, network.cost.values, capacity - lower, unmet))
     need = lower[short[tail] & ~short[head]].sum() - supply[short].sum()
     room = capacity[~short[tail] & short[head]].sum()

@@ -105,10 +105,8 @@ def read(source: ok.Source) -> Stand:
         named = history.others if table is not None and "product" not in table else list(products)
         if not named or len(named) != len(products):
             raise ok.InputError(f"{history.place} needs one column of demands for each product.")
-        scenarios, demand = (
-            listed_scenarios(history),
-            np.column_stack([amounts(history, name) for name in named]),
-        )
+        scenarios = listed_scenarios(history)
+        demand = np.column_stack([amounts(history, name) for name in named])
         if unused := [h for h in history.others if h not in map(history.heading, named)]:
             source.note(f"{history.place}: not used: {', '.join(map(repr, unused))}.")
     else:
@@ -210,10 +208,8 @@ def scores(stand: Stand, result: ok.Result) -> dict[str, Any]:
 
 def view(stand: Stand, result: ok.Result) -> ok.View:
     order = result["order"]
-    profit, sold = (
-        outcomes(stand, stand.demand, order)["profit"],
-        ok.expected(ok.minimum(stand.demand, order)),
-    )
+    profit = outcomes(stand, stand.demand, order)["profit"]
+    sold = ok.expected(ok.minimum(stand.demand, order))
     lines = [attitudes.profit_sentence(profit, stand.level)]
     if stand.forecast is not None:
         fresh = ok.simulate(partial(_trial, stand), {"plan": order}, 1000, seed=stand.seed).estimate()

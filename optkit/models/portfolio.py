@@ -120,7 +120,8 @@ def scores(market: Market, result: ok.Result) -> dict[str, float]:
 
 
 def view(market: Market, result: ok.Result) -> ok.View:
-    share, (mean, sd, tail) = result["share"].to_numpy(), scores(market, result).values()
+    share = result["share"].to_numpy()
+    mean, sd, tail = scores(market, result).values()
     held = [asset for asset in np.argsort(-share, kind="stable").tolist() if abs(share[asset]) > 1e-5]
     columns = {
         "asset": [market.assets.label_at(asset) for asset in held],

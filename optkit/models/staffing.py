@@ -33,10 +33,8 @@ def worker_days(staffing: Staffing) -> ok.Model:
     contracts = ok.Set("contract", [contract.name for contract in rota.contracts])
     part_time = staffing.part_time.to_numpy()
     pools = [_pool(staffing, part_time == kind) for kind in range(len(contracts))]
-    workers, days = (
-        ok.Set("worker", range(1, sum(pools) + 1)),
-        ok.Set("day of cycle", range(1, rota.cycle + 1)),
-    )
+    workers = ok.Set("worker", range(1, sum(pools) + 1))
+    days = ok.Set("day of cycle", range(1, rota.cycle + 1))
     kind = np.repeat(np.arange(len(contracts)), pools)
     days_on = ok.data([rota.contracts[k].days_on for k in kind], workers)
     presence = ok.data([rota.contracts[k].presence for k in kind], workers)
@@ -123,7 +121,8 @@ def prices(staffing: Staffing, result: ok.Result) -> list[str]:
     if model.constraints["cover"].sets != (staffing.periods,):  # over scenarios, a period has no one price
         return []
     relaxed = model.solve(relax=True)
-    unit, word = "" if staffing.is_priced else " of a full-timer", "at" if staffing.timeline.by_hour else "on"
+    unit = "" if staffing.is_priced else " of a full-timer"
+    word = "at" if staffing.timeline.by_hour else "on"
     duals = sorted(relaxed.dual("cover").items(), key=lambda item: -round(item[1], 9))
     word += " day" * isinstance(duals[0][0], int)
     sentences = [

@@ -31,12 +31,10 @@ class Reduced:
         lengths[lengths <= 1e-14 * np.abs(self.means) * len(both) ** 0.5] = np.inf  # constant columns
         triangle = np.asarray(np.linalg.qr((both - self.means) / lengths, mode="r"))
         lengths[np.isinf(lengths)] = 1
-        self.R, self.z, self.unit, self.total = (
-            triangle[:, :-1],
-            triangle[:, -1],
-            lengths[:-1] / lengths[-1],
-            lengths[-1] ** 2,
-        )
+        self.R = triangle[:, :-1]
+        self.z = triangle[:, -1]
+        self.unit = lengths[:-1] / lengths[-1]
+        self.total = lengths[-1] ** 2
 
     def fit(self, chosen: frozenset[int]) -> tuple[float, np.ndarray]:
         """The relative squared error and the scaled coefficients with some features."""
@@ -78,7 +76,8 @@ def best(data: Dataset) -> ok.Model:
     k = len(small.select(True, True, None)) if data.k is None else data.k
     (w, b), used = data.coefficients(m), m.binary("used", data.features)
     # The solver's tolerances apply to scaled coefficients, so the units of the data do not matter.
-    scaled, rows = m.var("scaled coefficient", data.features), ok.Set("direction", range(len(small.z)))
+    scaled = m.var("scaled coefficient", data.features)
+    rows = ok.Set("direction", range(len(small.z)))
     m.add(scaled == ok.data(small.unit, data.features) * w, "scaling")
     if data.intercept:
         m.add(b + ok.data(small.means[:-1], data.features) @ w == small.means[-1], "intercept")

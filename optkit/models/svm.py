@@ -113,7 +113,9 @@ def _smo(data: Dataset, options: ok.Options) -> ok.Result:
     """The answer is optimal if the primal's objective at the same fit is as good as equal."""
     from sklearn.svm import SVC
 
-    signs, costs, signed = data.signs.to_numpy(), _costs(data).to_numpy(), np.zeros(len(data.y))
+    signs = data.signs.to_numpy()
+    costs = _costs(data).to_numpy()
+    signed = np.zeros(len(data.y))
     counted = np.flatnonzero(costs)
     fit = SVC(kernel=data.kernel, tol=1e-7, **_kernel_settings(data))
     fit.fit(_scaled(data, data.X[counted]), signs[counted], costs[counted])

@@ -108,7 +108,7 @@ def order_of(atlas: Atlas, result: ok.Result) -> np.ndarray:
 
 def view(atlas: Atlas, result: ok.Result) -> ok.View:
     order = order_of(atlas, result)
-    stops = np.append(order, atlas.home)
+    stops = np.array([*order, atlas.home])
     legs = np.append(np.nan, atlas.distance[stops[:-1], stops[1:]])
     names = [atlas.cities.label_at(stop) for stop in stops]
     tour = {"stop": np.arange(len(stops)), "city": names, "leg": legs, "so far": np.nancumsum(legs)}

@@ -20,7 +20,9 @@ MOST_SPELT_OUT = 3  # a repair with more changes gets a table
 
 
 def view(findings: Findings, locate: Locate, brief: bool) -> View:
-    conflict, repair, most = findings.conflict, findings.repair, MOST_BRIEF if brief else MOST_MEMBERS
+    conflict = findings.conflict
+    repair = findings.repair
+    most = MOST_BRIEF if brief else MOST_MEMBERS
     if conflict is None:
         return View("")
     lines, members = _verdict(conflict), conflict.members
@@ -89,7 +91,8 @@ def _members(title: str, conflict: Conflict, members: Sequence[Member], most: in
         telling = [m for m in members if m.kind != "bound" or getattr(problem, m.side)[m.position]]
         zeros, more = len(members) - len(telling), max(len(telling) - most, 0)
         parts = [f"{count:,} {what}" for count, what in ((more, "more"), (zeros, "bounds of zero")) if count]
-        members, note = telling[:most], f"Left out: {' and '.join(parts)}. --json lists them all."
+        members = telling[:most]
+        note = f"Left out: {' and '.join(parts)}. --json lists them all."
     columns = {
         "kind": [member.kind for member in members],
         "name": [member.name for member in members],

@@ -126,7 +126,8 @@ def _names(sensitivity: Sensitivity, part: str, chosen: np.ndarray) -> list[str]
 
 
 def _listing(sensitivity: Sensitivity, part: str, title: str, most: int, wanted: tuple[str, ...]) -> Listing:
-    table, (chosen, left_out) = getattr(sensitivity, part), _chosen(sensitivity, part, most)
+    table = getattr(sensitivity, part)
+    chosen, left_out = _chosen(sensitivity, part, most)
     columns: dict[str, Any] = {part[:-1]: _names(sensitivity, part, chosen)}
     for name in filter(table.__contains__, wanted):
         values = table[name][chosen]

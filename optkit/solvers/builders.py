@@ -29,7 +29,8 @@ def build_pyomo(problem: Problem, column_names: Names = None, row_names: Names =
     model.x = pyo.Var(list(column_names or range(problem.columns)))
     x = list(model.x.values())
     for variable, low, high, whole in zip(x, _open(problem.lower), _open(problem.upper), problem.integer):
-        variable.domain, variable.bounds = pyo.Integers if whole else pyo.Reals, (low, high)
+        variable.domain = pyo.Integers if whole else pyo.Reals
+        variable.bounds = (low, high)
 
     def linear(columns: list[int], values: list[float]) -> Any:
         # Pyomo's writers need a variable even in an empty row.

@@ -67,7 +67,9 @@ class CutLoop:
     def _add_binding(self, relaxed: Problem, solution: Solution) -> None:
         """Keep only the cuts that the relaxation's optimum touches. The rest would slow every node."""
         cuts = slice(self.problem.rows, None)
-        matrix, lower, upper = relaxed.A[cuts].tocsr(), relaxed.row_lower[cuts], relaxed.row_upper[cuts]
+        matrix = relaxed.A[cuts].tocsr()
+        lower = relaxed.row_lower[cuts]
+        upper = relaxed.row_upper[cuts]
         activity = matrix @ solution.x
         binding = np.minimum(activity - lower, upper - activity) <= TOLERANCE * (1 + np.abs(activity))
         self.problem = self.problem.with_rows(Rows(matrix[binding], lower[binding], upper[binding]))

@@ -51,7 +51,9 @@ def solve(name: str, problem: Problem, options: Options, settings: dict[str, Any
 
 def _load(problem: Problem) -> Any:
     model, entries = model_pb2.ModelProto(), problem.A.tocsr().tocoo()
-    columns, rows, matrix = model.variables, model.linear_constraints, model.linear_constraint_matrix
+    columns = model.variables
+    rows = model.linear_constraints
+    matrix = model.linear_constraint_matrix
     costs = model.objective.linear_coefficients
     model.objective.maximize, model.objective.offset = problem.maximize, problem.offset
     for field, values in (

@@ -99,7 +99,9 @@ def needed_scaling(problem: Problem) -> Scaling | None:
 def balanced(problem: Problem, far: float = np.inf) -> Scaling:
     """The scaling that brings coefficients and bounds nearest to 1, by least squares on their logarithms."""
     entries, keep = problem.A.tocoo(), _matters(problem)
-    row, column, logs = entries.row[keep], entries.col[keep], np.log2(np.abs(entries.data[keep]))
+    row = entries.row[keep]
+    column = entries.col[keep]
+    logs = np.log2(np.abs(entries.data[keep]))
     row_pull, row_weight = _bound_logs(problem.row_lower, problem.row_upper, far)
     column_pull, column_weight = _bound_logs(problem.lower, problem.upper, far)
     row_weight = np.maximum(row_weight + np.bincount(row, minlength=problem.rows), BOUND_WEIGHT)

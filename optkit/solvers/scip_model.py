@@ -88,10 +88,8 @@ class ScipModel:
         order = np.argsort(blocks, kind="stable")
         epigraphs = []
         for block in np.split(order, np.flatnonzero(np.diff(blocks[order])) + 1):
-            pairs, size = (
-                np.stack([half.row[block], half.col[block]]),
-                np.abs(weights[block]).max(initial=1e-9),
-            )
+            pairs = np.stack([half.row[block], half.col[block]])
+            size = np.abs(weights[block]).max(initial=1e-9)
             top, shares = self.model.addVar(lb=None, obj=sign * size), weights[block] / size
             terms = (self.terms[i] * self.terms[j] for i, j in zip(*pairs.tolist()))
             body = Expr(dict(zip(terms, shares.tolist())))

@@ -72,7 +72,8 @@ def check(problem: Problem, claim: Solution, options: Options) -> Solution:
         bound = objective if claim.objective is None else claim.objective
     if bound is None:
         return replace(checked, duals=None)
-    gap, short = relative_gap(objective, bound) or 0.0, problem.sign * (objective - bound) > 0
+    gap = relative_gap(objective, bound) or 0.0
+    short = problem.sign * (objective - bound) > 0
     checked = replace(checked, bound=bound if short else objective, duals=None)
     if not short and not gap <= 2 * TOLERANCE:
         return unproved(checked, "it beats the solver's own bound")

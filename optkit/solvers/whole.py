@@ -40,7 +40,8 @@ def whole_rows(problem: Problem) -> Rows:
     if np.abs(data).max(initial=0) > LARGEST:
         raise _refusal(f"a coefficient of row {rows[np.abs(data).argmax()]} is too large")
     whole = sp.csr_array((data.astype(np.int64), matrix.indices, matrix.indptr), shape=matrix.shape)
-    lower, upper = -_floor(-problem.row_lower * scale), _floor(problem.row_upper * scale)
+    lower = -_floor(-problem.row_lower * scale)
+    upper = _floor(problem.row_upper * scale)
     return Rows(whole, lower.clip(-FAR, FAR).astype(np.int64), upper.clip(-FAR, FAR).astype(np.int64))
 
 

@@ -20,7 +20,9 @@ def run(arguments: Namespace) -> int:
     from optkit.catalog.registry import family
     from optkit.catalog.template import write_template
 
-    chosen, example, target = family(arguments.family), arguments.example, arguments.out
+    chosen = family(arguments.family)
+    example = arguments.example
+    target = arguments.out
     if target is None and example and example.lower().endswith(".xlsx"):
         target, example = Path(example), None
     target = target or Path(f"{chosen.name}.xlsx")

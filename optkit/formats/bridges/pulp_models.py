@@ -16,7 +16,9 @@ from optkit.formats.modelfiles.parsed import unique
 
 
 def model_of(problem: Any) -> Model:
-    variables, constraints, entries = _variables(problem), problem.constraints(), Entries()
+    variables = _variables(problem)
+    constraints = problem.constraints()
+    entries = Entries()
     key = _key(problem)
     position = dict(zip(map(key, variables), range(len(variables)))).__getitem__
 
@@ -71,7 +73,9 @@ def _row_names(problem: Any) -> list[str]:
 
 
 def load(result: Result, problem: Any) -> None:
-    variables, constraints, compiled = _variables(problem), problem.constraints(), result.compiled
+    variables = _variables(problem)
+    constraints = problem.constraints()
+    compiled = result.compiled
     columns = _positions(_names(variables), compiled.column_names(), {"__dummy"})
     rows = _positions(_row_names(problem), compiled.row_names(), set())
     has_duals = result.solution.duals is not None

@@ -48,7 +48,8 @@ Cells = tuple[Part, list[Any]]
 def model_of(model: Any) -> Model:
     _check(model)
     axes = Axes()
-    columns, rows = list(_cells(model, pyo.Var, axes)), list(_cells(model, pyo.Constraint, axes))
+    columns = list(_cells(model, pyo.Var, axes))
+    rows = list(_cells(model, pyo.Constraint, axes))
     variables = [variable for _, cells in columns for variable in cells]
     objectives = list(model.component_data_objects(pyo.Objective, active=True))
     if len(objectives) > 1:

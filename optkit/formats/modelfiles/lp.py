@@ -52,12 +52,10 @@ class _Reader:
 
     def __init__(self, text: Text) -> None:
         tokens = tokens_of(text)
-        self.tokens, self.sections, self.words, self.values = (
-            tokens,
-            sections(tokens),
-            tokens.words,
-            tokens.values,
-        )
+        self.tokens = tokens
+        self.sections = sections(tokens)
+        self.words = tokens.words
+        self.values = tokens.values
         self.kinds = np.full(len(tokens) + 3, SPENT, np.uint8)  # with room to look ahead and behind
         for _, start, stop in self.sections[:-1]:
             self.kinds[start:stop] = tokens.kinds[start:stop]
@@ -100,7 +98,8 @@ class _Reader:
         goal = self.sections[0]
         self._check_sections()
         starts, ends = self._row_extents()
-        row_names, objective_name = self._take_labels(starts), self._take_labels(np.array([goal.start]))[0]
+        row_names = self._take_labels(starts)
+        objective_name = self._take_labels(np.array([goal.start]))[0]
         set_heads = self._take_set_heads()
         places = np.flatnonzero(self.kinds == NAME)
         columns, codes = self.words[places].distinct()
@@ -185,9 +184,11 @@ class _Reader:
         return heads
 
     def _ordered_sets(self, heads: np.ndarray) -> tuple[OrderedSet, ...]:
-        orders, members = self.words[heads].choices(["S1", "S2"]) + 1, self._find(b"n", "sos")
+        orders = self.words[heads].choices(["S1", "S2"]) + 1
+        members = self._find(b"n", "sos")
         self.words[heads].refuse(orders == 0, "Sets of type {} are not supported, only S1 and S2.")
-        owner, weights = np.searchsorted(heads, members) - 1, self.values[self._number_after(members + 1)]
+        owner = np.searchsorted(heads, members) - 1
+        weights = self.values[self._number_after(members + 1)]
         return ordered_sets(orders, owner, self.column[members], weights, self.words[members])
 
     def _take_sides(self, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -195,7 +196,8 @@ class _Reader:
         row = np.searchsorted(ends, senses)
         is_last = np.diff(row, append=len(ends)) > 0
         sense, side = self.kinds[senses[is_last]], as_bounds(self.values[ends])
-        lower, upper = np.where(sense == LESS, -np.inf, side), np.where(sense == MORE, np.inf, side)
+        lower = np.where(sense == LESS, -np.inf, side)
+        upper = np.where(sense == MORE, np.inf, side)
         first, ranged = senses[~is_last], row[~is_last]
         self.words[first].refuse(
             (self.kinds[first] != sense[ranged]) | (sense[ranged] == ord("=")),
@@ -226,7 +228,8 @@ class _Reader:
     def _take_products(self) -> Products:
         names = self._find(b"n", self.sections[0].title, "rows")
         first = names[np.isin(self.kinds[names + 1], list(b"^*n"))]
-        last, is_square = first + 1 + (self.kinds[first + 1] != NAME), self.kinds[first + 1] == ord("^")
+        last = first + 1 + (self.kinds[first + 1] != NAME)
+        is_square = self.kinds[first + 1] == ord("^")
         powers = self.words[last[is_square]]
         powers.refuse(powers.floats() != 2, "The only power in an LP file is 2, not {}.")
         value = self._coefficients(first)
@@ -269,13 +272,15 @@ class _Reader:
         sets_lower, sets_upper = (
             kind != np.where(name_first, *pair) for pair in ((LESS, MORE), (MORE, LESS))
         )
-        lows, highs = np.where(kind == FREE, -np.inf, value), np.where(kind == FREE, np.inf, value)
+        lows = np.where(kind == FREE, -np.inf, value)
+        highs = np.where(kind == FREE, np.inf, value)
         words = self.words[names]
         words.refuse(
             sets_lower & (lows == np.inf) | sets_upper & (highs == -np.inf),
             "No value meets this bound of {}.",
         )
-        lower[column[sets_lower]], upper[column[sets_upper]] = lows[sets_lower], highs[sets_upper]
+        lower[column[sets_lower]] = lows[sets_lower]
+        upper[column[sets_upper]] = highs[sets_upper]
         self.notes += words.remark(
             (upper[column] < 0) & ~np.isin(column, column[sets_lower]),
             "{} has a negative upper bound, and still its lower bound of 0. To lift that, write -inf <= before it.",

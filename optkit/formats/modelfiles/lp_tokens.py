@@ -80,7 +80,8 @@ def tokens_of(text: Text) -> Tokens:
     slashes = after[words[after].initials == ord("/")]
     if len(slashes):
         kinds[slashes], joined = ord("/"), slashes[words.stop[slashes] - words.start[slashes] > 1]
-        words, kinds = _cut(words, joined, words.start[joined] + 1), np.insert(kinds, joined + 1, NUMBER)
+        words = _cut(words, joined, words.start[joined] + 1)
+        kinds = np.insert(kinds, joined + 1, NUMBER)
     numbers, values = np.flatnonzero(kinds == NUMBER), np.ones(len(words))
     values[numbers] = words[numbers].floats(fortran=False)
     odd = numbers[np.isnan(values[numbers])]
@@ -90,7 +91,8 @@ def tokens_of(text: Text) -> Tokens:
         cuts = np.array([_end_of_number(words, place) for place in joined.tolist()], int)
         values[joined] = Words(text, words.start[joined], cuts).floats(fortran=False)
         words = _cut(words, joined, cuts)
-        kinds, values = np.insert(kinds, joined + 1, NAME), np.insert(values, joined + 1, 1)
+        kinds = np.insert(kinds, joined + 1, NAME)
+        values = np.insert(values, joined + 1, 1)
     likely = np.flatnonzero((words.initials | 0x20) == ord("i"))
     endless = likely[words[likely].choices(["INF", "INFINITY"]) >= 0]
     kinds[endless], values[endless] = NUMBER, np.inf
@@ -168,7 +170,9 @@ def sections(tokens: Tokens) -> list[Section]:
     for place, stop in zip(openers[likely].tolist(), np.append(openers, len(tokens))[likely + 1].tolist()):
         line = [words.string(each).upper() for each in range(place, min(stop, place + 4))]
         size = next((size for size in (3, 2, 1) if " ".join(line[:size]) in _TITLES and size <= len(line)), 0)
-        title, follower, word = _TITLES.get(" ".join(line[:size]), ""), line[size:], words.string(place)
+        title = _TITLES.get(" ".join(line[:size]), "")
+        follower = line[size:]
+        word = words.string(place)
         if follower == [":"] and (size > 1 or not found or word.upper() == "S.T."):
             size, follower = size + 1, []
         margin = int(words.start[place]) - text.raw.rfind(b"\n", 0, words.start[place])

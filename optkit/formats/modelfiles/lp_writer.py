@@ -37,7 +37,8 @@ def lp_text(named: Named, title: str) -> Iterator[str]:
         raise UnsupportedError("An LP file cannot hold rows without any variable. Write an .mps file.")
     *row_names, objective = SPELLING.safe([*row_names, "obj"])
     column_names = SPELLING.safe(column_names)
-    columns, per_line = texts(column_names), max(LINE // (max(map(len, column_names), default=0) + 24), 1)
+    columns = texts(column_names)
+    per_line = max(LINE // (max(map(len, column_names), default=0) + 24), 1)
     yield f"\\ {SPELLING.safe([title])[0]}\n{'Maximize' if problem.maximize else 'Minimize'}\n {objective}:"
     # Every column is in the objective, if only at no cost, since a reader numbers them as they appear.
     yield "".join(_terms(problem.cost, columns, np.arange(problem.columns), per_line).ravel().tolist())
@@ -97,15 +98,11 @@ def _rows(problem: Problem, columns: np.ndarray, rows: np.ndarray, per_line: int
     ends[is_empty] = " 0 " + "".join(columns[:1]) + ends[is_empty]
     # Each row is two pieces of text for its label, two for each term, and one for its end.
     row = np.arange(problem.rows).repeat(np.diff(A.indptr))
-    pieces, heads = (
-        np.empty(2 * A.nnz + 3 * problem.rows, object),
-        2 * A.indptr + 3 * np.arange(problem.rows + 1),
-    )
+    pieces = np.empty(2 * A.nnz + 3 * problem.rows, object)
+    heads = 2 * A.indptr + 3 * np.arange(problem.rows + 1)
     pieces[heads[:-1]], pieces[heads[:-1] + 1], pieces[heads[1:] - 1] = rows, ":", ends
-    terms, places = (
-        _terms(A.data, columns[A.indices], np.arange(A.nnz) - A.indptr[row], per_line),
-        2 * np.arange(A.nnz) + 3 * row + 2,
-    )
+    terms = _terms(A.data, columns[A.indices], np.arange(A.nnz) - A.indptr[row], per_line)
+    places = 2 * np.arange(A.nnz) + 3 * row + 2
     pieces[places], pieces[places + 1] = terms.T
     return (" " + "".join(pieces.tolist()))[:-1]
 

@@ -153,7 +153,8 @@ class _Reader:
         return names.places_in(self.columns, "a column of the COLUMNS section")
 
     def _read_columns(self) -> tuple[np.ndarray, sp.csc_array, np.ndarray]:
-        lines, layout = self._body("COLUMNS"), "a column's name, then one or two rows, each with its value"
+        lines = self._body("COLUMNS")
+        layout = "a column's name, then one or two rows, each with its value"
         lines.expect((lines.count >= 2) & (lines.count <= 5), layout)
         is_marker = lines.field(lines.count - 2).choices(["'MARKER'", '"MARKER"']) >= 0
         is_whole = np.zeros(len(lines), bool)
@@ -191,7 +192,8 @@ class _Reader:
             raise InputError(f"{self.path} has no {setting} named {wanted!r}. {suggestion(wanted, names)}")
         used = np.append(0, codes)[is_named.cumsum()] == names.index(self.vectors[setting])
         if wanted is None:
-            several, spelling = f"{setting.upper()} has several names ({listing(names)})", subjects.firsts()
+            several = f"{setting.upper()} has several names ({listing(names)})"
+            spelling = subjects.firsts()
             if not np.isin(
                 spelling[~used], spelling[used]
             ).any():  # not alternatives, so perhaps parts of one
@@ -224,14 +226,14 @@ class _Reader:
 
     def _row_bounds(self, given: np.ndarray, reach: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
         """The rows' two sides and the objective's constant, from RHS and RANGES."""
-        side, (is_equal, is_upper, is_lower) = given[:-1], (self.row_types == kind for kind in (1, 2, 3))
+        side = given[:-1]
+        is_equal, is_upper, is_lower = (self.row_types == kind for kind in (1, 2, 3))
         lower, upper = np.where(is_upper, -np.inf, side), np.where(is_lower, np.inf, side)
         has_range = ~np.isnan(reach) & np.isfinite(side)
-        down, up = (
-            has_range & (is_upper | is_equal & (reach < 0)),
-            has_range & (is_lower | is_equal & (reach > 0)),
-        )
-        lower[down], upper[up] = side[down] - np.abs(reach[down]), side[up] + np.abs(reach[up])
+        down = has_range & (is_upper | is_equal & (reach < 0))
+        up = has_range & (is_lower | is_equal & (reach > 0))
+        lower[down] = side[down] - np.abs(reach[down])
+        upper[up] = side[up] + np.abs(reach[up])
         impossible = (lower == np.inf) | (upper == -np.inf)
         self.rows[self.row_numbers >= 0].refuse(
             impossible, "No value meets the infinite right-hand side of {}."
@@ -243,7 +245,8 @@ class _Reader:
 
     def _read_bounds(self, integer: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The bounds and the semi-continuous columns. Marks the columns that bounds make integer."""
-        lines, layout = self._body("BOUNDS"), "a bound's type, a name, a column and a value"
+        lines = self._body("BOUNDS")
+        layout = "a bound's type, a name, a column and a value"
         types = lines.field(0).choices(BOUND_TYPES)
         lines.field(0).refuse(types < 0, f"A bound's type is one of {listing(BOUND_TYPES, 11)}, not {{}}.")
         needs_value = types < BOUND_TYPES.index("FR")
@@ -257,7 +260,10 @@ class _Reader:
             has_value[unsure[~is_column]] = ~np.isnan(last[~is_column].floats())
         names = lines.field(lines.count - 1 - has_value)
         used = self._in_vector("bounds", lines.field(1), lines.count - has_value == 3, names)
-        lines, types, has_value, names = lines[used], types[used], has_value[used], names[used]
+        lines = lines[used]
+        types = types[used]
+        has_value = has_value[used]
+        names = names[used]
         column, value = self._column_numbers(names), np.zeros(len(lines))
         value[has_value] = lines[has_value].field(lines.count[has_value] - 1).numbers(finite=False)
 
@@ -267,14 +273,16 @@ class _Reader:
         lower, upper = np.zeros(len(integer)), np.where(integer, 1.0, np.inf)
         upper[column] = np.inf
         integer[column[of("BV", "LI", "UI", "SI")]] = True
-        sets_lower, sets_upper = of("LO", "FX", "LI", "FR", "MI", "BV"), ~of("LO", "LI", "MI")
+        sets_lower = of("LO", "FX", "LI", "FR", "MI", "BV")
+        sets_upper = ~of("LO", "LI", "MI")
         lows = np.select([of("FR", "MI"), of("BV")], [-np.inf, 0.0], value)
         highs = np.select([of("FR", "PL") | of("SC", "SI") & (value == 0), of("BV")], [np.inf, 1.0], value)
         names.refuse(
             sets_lower & (lows == np.inf) | sets_upper & (highs == -np.inf),
             "No value meets this bound of {}.",
         )
-        lower[column[sets_lower]], upper[column[sets_upper]] = lows[sets_lower], highs[sets_upper]
+        lower[column[sets_lower]] = lows[sets_lower]
+        upper[column[sets_upper]] = highs[sets_upper]
         sinks = of("UP", "UI") & (upper[column] < 0) & ~np.isin(column, column[sets_lower])
         lower[column[sinks]] = -np.inf
         self.notes += names.remark(
@@ -289,11 +297,9 @@ class _Reader:
         lines = self._body("QUADOBJ", "QMATRIX", "QSECTION", "QCMATRIX")
         lines.expect((lines.count == 3) | (lines.count == 5), "two columns and a value")
         line, names, values = _pairs(lines)
-        first, second, value = (
-            self._column_numbers(lines.field(0))[line],
-            self._column_numbers(names),
-            values.numbers(),
-        )
+        first = self._column_numbers(lines.field(0))[line]
+        second = self._column_numbers(names)
+        value = values.numbers()
         headings = self.lines[np.searchsorted(self.lines.first, [part.heading.first[0] for part in parts])]
         headings.expect(
             (headings.count == 2) | [part.title != "QCMATRIX" for part in parts], "a row after QCMATRIX"
@@ -313,7 +319,8 @@ class _Reader:
         lines.expect(
             (lines.count == 4) & (lines.field(0).choices(["IF"]) == 0), "IF, a row, a column, and 0 or 1"
         )
-        row, column = self._row_numbers(lines.field(1)), self._column_numbers(lines.field(2))
+        row = self._row_numbers(lines.field(1))
+        column = self._column_numbers(lines.field(2))
         lines.field(1).refuse(row < 0, "{} is an N row, which cannot have an indicator.")
         return indicators(problem, row, column, lines.field(3).numbers(), lines.field(2))
 

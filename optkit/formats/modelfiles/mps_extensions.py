@@ -35,17 +35,18 @@ def read_ordered_sets(lines: Lines, columns: Words) -> tuple[OrderedSet, ...]:
     """A member is `column weight`, `column:weight` or `column`, and the first two may follow the set's name."""
     if not len(lines):
         return ()
-    order, has_weight = (
-        lines.field(0).choices(["S1", "S2", "S3"]) + 1,
-        ~np.isnan(lines.field(lines.count - 1).floats()),
-    )
+    order = lines.field(0).choices(["S1", "S2", "S3"]) + 1
+    has_weight = ~np.isnan(lines.field(lines.count - 1).floats())
     has_weight &= lines.count > 1
     opens = (order > 0) & ~(has_weight & (lines.count == 2) & (lines.indent > 1))
     lines[:1].expect(opens[:1], "S1 or S2 to open a set")
     lines.field(0).refuse(opens & (order == 3), "Sets of type {} are not supported, only S1 and S2.")
-    members, owner, has_weight = lines[~opens], opens.cumsum()[~opens] - 1, has_weight[~opens]
+    members = lines[~opens]
+    owner = opens.cumsum()[~opens] - 1
+    has_weight = has_weight[~opens]
     members.expect(members.count - has_weight <= 2, "a column and its weight")
-    names, weights = members.field(members.count - 1 - has_weight), members.field(members.count - 1)
+    names = members.field(members.count - 1 - has_weight)
+    weights = members.field(members.count - 1)
     for place in np.flatnonzero(~has_weight).tolist():
         colon = names.text.raw.rfind(b":", names.start[place], names.stop[place])
         if colon > 0:

@@ -71,12 +71,15 @@ def _row_forms(problem: Problem) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def _columns(problem: Problem, columns: np.ndarray, rows: np.ndarray) -> Iterator[str]:
     A, size = problem.A, problem.columns
     has_cost = (problem.cost != 0) | (np.diff(A.indptr) == 0)  # a column exists only by having an entry
-    places, starts = A.indptr[:-1][has_cost], A.indptr + np.append(0, has_cost.cumsum())
-    row, value = np.insert(A.indices + 1, places, 0), np.insert(A.data, places, problem.cost[has_cost])
+    places = A.indptr[:-1][has_cost]
+    starts = A.indptr + np.append(0, has_cost.cumsum())
+    row = np.insert(A.indices + 1, places, 0)
+    value = np.insert(A.data, places, problem.cost[has_cost])
     margins = texts(["    "]).repeat(len(row))
     changes = np.flatnonzero(np.diff(problem.integer, prepend=False))
     opening, closing = (f"    MARKER    'MARKER'                 '{kind}'\n" for kind in ("INTORG", "INTEND"))
-    margins[starts[changes[::2]]], margins[starts[changes[1::2]]] = opening + "    ", closing + "    "
+    margins[starts[changes[::2]]] = opening + "    "
+    margins[starts[changes[1::2]]] = closing + "    "
     yield "COLUMNS\n"
     yield woven(margins, columns.repeat(np.diff(starts)), rows[row], numerals(value, after="\n"))
     yield closing * bool(size and problem.integer[-1])

@@ -44,7 +44,9 @@ def without_cones(model: Model, target: str) -> Named:
         if kind == "exponential":
             raise UnsupportedError(f"{target} cannot hold exponential cones, which ok.logistic needs.")
         count, heads, lower = len(starts) - 1, starts[:-1], problem.lower.copy()
-        row, second, value = np.arange(count).repeat(np.diff(starts)), columns.copy(), np.ones(len(columns))
+        row = np.arange(count).repeat(np.diff(starts))
+        second = columns.copy()
+        value = np.ones(len(columns))
         if kind == "rotated":
             second[heads], value[heads], value[heads + 1] = columns[heads + 1], -2, 0
         else:

@@ -49,7 +49,8 @@ class Parsed:
             problem = replace(problem, lower=lower, upper=upper)
         if self.indicators is not None:
             always = np.setdiff1d(np.arange(problem.rows), self.indicators.row)
-            problem, rows = with_only_rows(problem, always), [rows[row] for row in always.tolist()]
+            problem = with_only_rows(problem, always)
+            rows = [rows[row] for row in always.tolist()]
         model = model_from_problem(problem, self.name, self.columns, rows)
         x = model.variables["columns"]
         if self.indicators is not None:

@@ -25,10 +25,8 @@ def read_smps(paths: Sequence[PathLike], **settings: Any) -> Model:
     for name in settings:
         if name not in SETTINGS:
             raise InputError(f"SMPS files have no setting {name!r}. {suggestion(name, SETTINGS)}")
-    sample, seed = (
-        _whole(settings.pop("sample", None), "sample", 1),
-        _whole(settings.pop("seed", 0), "seed", 0),
-    )
+    sample = _whole(settings.pop("sample", None), "sample", 1)
+    seed = _whole(settings.pop("seed", 0), "seed", 0)
     core_path, time_path, stoch_path = locate(paths)
     core = mps.parse_mps(core_path, **{name: str(value) for name, value in settings.items()})
     staged = read_staged(core, core_path, time_path)

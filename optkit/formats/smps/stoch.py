@@ -76,18 +76,22 @@ def _read(staged: Staged, parts: list[Part]) -> list[Source] | Paths:
 
 
 def _independent(part: Part, staged: Staged) -> Iterator[Source]:
-    lines, kind = part.body, next((word for word in part.words if word in CONTINUOUS), None)
+    lines = part.body
+    kind = next((word for word in part.words if word in CONTINUOUS), None)
     is_bound = are_bounds(lines, staged)
-    fields, last = lines.count - is_bound, "a second parameter" if kind else "a probability"
+    fields = lines.count - is_bound
+    last = "a second parameter" if kind else "a probability"
     lines.expect((fields == 4) | (fields == 5), f"a column, a row, a value, perhaps a period, and {last}")
     names = lines.field(1 + is_bound)
     entries, codes = entries_of(lines.field(0), names, is_bound, staged)
-    values, seconds = lines.field(2 + is_bound).numbers(), lines.field(lines.count - 1).numbers()
+    values = lines.field(2 + is_bound).numbers()
+    seconds = lines.field(lines.count - 1).numbers()
     stated = np.full(len(lines), -1)
     stated[fields == 5] = _stages(lines.field(lines.count - 2)[fields == 5], staged)
     for own in _grouped(codes):
         entry, name = entries[codes[own[0]]], names[own[:1]]
-        stage, act = _revealed([entry], stated[own[0]], name, staged), _action(part, [entry], staged)
+        stage = _revealed([entry], stated[own[0]], name, staged)
+        act = _action(part, [entry], staged)
         if kind is None:
             yield _discrete([entry], stage, act(values[own, None]), _checked(seconds[own], names[own]))
             continue
@@ -109,7 +113,8 @@ def _blocks(part: Part, staged: Staged) -> Iterator[Source]:
     for own in _grouped(block):
         given = np.flatnonzero(block[owner] == block[own[0]])
         used, column = np.unique(codes[given], return_inverse=True)
-        chosen, outcome = [entries[code] for code in used], np.searchsorted(own, owner[given])
+        chosen = [entries[code] for code in used]
+        outcome = np.searchsorted(own, owner[given])
         table = _table(part, len(own), chosen, outcome, column, values[given], staged)
         # An outcome lists only where it differs from the block's first.
         table[0] = np.where(np.isnan(table[0]), _core_values(chosen, staged), table[0])

@@ -54,7 +54,8 @@ def is_blank(cell: Any) -> bool:
 
 def _digits(text: str) -> tuple[str, float]:
     """A number's text without currency, spaces, brackets or a percent sign, and the factor those stood for."""
-    text, factor = DECORATION.sub("", unicodedata.normalize("NFKC", text).strip().replace("\u2212", "-")), 1.0
+    text = DECORATION.sub("", unicodedata.normalize("NFKC", text).strip().replace("\u2212", "-"))
+    factor = 1.0
     if text.endswith("-") and text[:1].isdigit():
         text, factor = text[:-1], -1.0
     if text.startswith("(") and text.endswith(")"):

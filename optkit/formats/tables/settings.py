@@ -9,7 +9,8 @@ from optkit.formats.tables.grids import Grid
 from optkit.formats.tables.schema import Column, Schema
 from optkit.formats.tables.table import Table
 
-NAME, VALUE = Column("name", "", ("setting", "option", "parameter", "key")), Column("value", "")
+NAME = Column("name", "", ("setting", "option", "parameter", "key"))
+VALUE = Column("value", "")
 SETTINGS = Schema("settings", "", (NAME, VALUE), ("options", "parameters"))
 
 

@@ -34,7 +34,10 @@ class Table:
 
     def __init__(self, grid: Grid, known: Collection[str] = (), decimal: str | None = None) -> None:
         """`known` holds the keys of headings that are expected, which helps to find the header."""
-        self.name, self.place, self._grid, self._decimal = grid.name, grid.place, grid, decimal
+        self.name = grid.name
+        self.place = grid.place
+        self._grid = grid
+        self._decimal = decimal
         self.roles: dict[str, str] = {}  # the family's names for columns, to their headings
         self.notes: list[str] = []
         self.header_line = 0 if grid.exact else header_line(grid.rows, known)
@@ -140,7 +143,8 @@ class Table:
 
     def cell(self, row: int, column: str) -> str:
         """Where a value is, such as `foods.xlsx, sheet Foods, cell B7`. Row -1 is the header."""
-        heading, line = self.heading(column), int(self.header_line if row < 0 else self.lines[row])
+        heading = self.heading(column)
+        line = int(self.header_line if row < 0 else self.lines[row])
         if self._grid.exact:
             return f"{self.place}, row {line}, {heading!r}"
         return f"{self.place}, cell {cells.column_letters(self._places[heading])}{line + 1}"
@@ -167,7 +171,8 @@ class Table:
 
     def rows(self, keep: Sequence[int] | np.ndarray) -> Table:
         """Some of the rows, by position or by booleans."""
-        positions, part = np.arange(len(self))[np.asarray(keep, dtype=None if len(keep) else int)], copy(self)
+        positions = np.arange(len(self))[np.asarray(keep, dtype=None if len(keep) else int)]
+        part = copy(self)
         part.lines = self.lines[positions]
         part._columns = {heading: column.take(positions) for heading, column in self._columns.items()}
         return part

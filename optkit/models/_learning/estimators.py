@@ -14,7 +14,8 @@ import optkit as ok
 
 class _Linear(BaseEstimator):
     def _fit(self, family: str, X: Any, y: Any, lower: Any, upper: Any, **settings: Any) -> Self:
-        lower, upper = -np.inf if lower is None else lower, np.inf if upper is None else upper
+        lower = -np.inf if lower is None else lower
+        upper = np.inf if upper is None else upper
         data = ok.Dataset(X, y, scale=False, lower=lower, upper=upper, **settings)
         result = ok.family(family).build(data).solve(progress=False)
         self.coef_, self.objective_ = result["coefficient"].to_numpy(), result.objective
@@ -37,7 +38,10 @@ class LassoRegressor(RegressorMixin, _Linear):
     def __init__(
         self, alpha: float = 0.1, fit_intercept: bool = True, lower: Any = None, upper: Any = None
     ) -> None:
-        self.alpha, self.fit_intercept, self.lower, self.upper = alpha, fit_intercept, lower, upper
+        self.alpha = alpha
+        self.fit_intercept = fit_intercept
+        self.lower = lower
+        self.upper = upper
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, accept_sparse="csr", y_numeric=True)

@@ -14,7 +14,9 @@ SETTLED = 1e-12  # of the mean loss: what a full step may still promise at an op
 
 
 def newton_fit(data: Dataset, options: ok.Options) -> ok.Result:
-    (mean, spread), signs, penalty = data.moments, data.signs.to_numpy(), data.penalty or 0.0
+    mean, spread = data.moments
+    signs = data.signs.to_numpy()
+    penalty = data.penalty or 0.0
     centre, unit = mean * data.intercept, np.where(spread > 0, spread, 1)
     scaled = (data.matrix - centre) / unit * ((spread > 0) | (not data.intercept))
     kept = np.ones(len(unit), bool) if penalty else ~redundant(scaled, 0 * mean)
@@ -46,10 +48,8 @@ def _descend(rows: np.ndarray, stiffness: np.ndarray, options: ok.Options) -> tu
     for _ in range(MOST_STEPS):
         wrong = np.exp(-np.logaddexp(0, margins))  # the chance that the fit gives to the other class
         weighted = rows * np.sqrt(wrong * (1 - wrong) / len(rows))[:, None]
-        slope, curvature = (
-            stiffness * x - wrong @ rows / len(rows),
-            weighted.T @ weighted + np.diag(stiffness),
-        )
+        slope = stiffness * x - wrong @ rows / len(rows)
+        curvature = weighted.T @ weighted + np.diag(stiffness)
         lift = 1e-14 * curvature.diagonal() + 1e-300
         step = -np.linalg.solve(curvature + np.diag(lift), slope)
         if (promise := -slope @ step) <= SETTLED or options.limit_reached:

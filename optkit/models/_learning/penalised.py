@@ -50,7 +50,9 @@ def budgeted(ratio: float | None, data: Dataset) -> ok.Model:
     """Half the mean squared error, with the coefficients' size within a budget."""
     m = ok.Model("budget")
     w, fitted = (few := data.condensed()).linear(m)
-    share, budget, unit = _ratio(ratio, data), budget_of(ratio, data), data.target_spread or 1.0
+    share = _ratio(ratio, data)
+    budget = budget_of(ratio, data)
+    unit = data.target_spread or 1.0
     usual = min(budget**0.5, budget / share if share else np.inf) or 1.0
     m.add(size(data, w, share, usual) <= budget, "budget")
     m.minimize(unit**2 * (((fitted - few.response) / unit) ** 2).mean() / 2)
@@ -78,7 +80,9 @@ def budget_of(ratio: float | None, data: Dataset) -> float:
 
 def grid(ratio: float | None, data: Dataset, formulation: str) -> list[float]:
     """Down from the penalty that makes every coefficient zero, or for ridge nearly so."""
-    share, y, unit = _ratio(ratio, data), data.response.to_numpy(), data.unit.to_numpy()
+    share = _ratio(ratio, data)
+    y = data.response.to_numpy()
+    unit = data.unit.to_numpy()
     pull = np.abs((y - y.mean() * data.intercept) @ data.matrix / unit).max() / len(y)
     top = pull / share if share else 20 * np.mean((data.moments[1] / unit) ** 2)
     return list(np.geomspace(1, 1e-3 if len(y) > len(unit) else 1e-2, 22) * (top or 1)) * (

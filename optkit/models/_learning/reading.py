@@ -24,10 +24,8 @@ NEW = ok.Schema(
     required=False,
     others="A feature",
 )
-LEAST, MOST = (
-    ok.Column("min", "Its least value", ("minimum", "at least", "lower"), False),
-    ok.Column("max", "Its greatest value", ("maximum", "at most", "upper"), False),
-)
+LEAST = ok.Column("min", "Its least value", ("minimum", "at least", "lower"), False)
+MOST = ok.Column("max", "Its greatest value", ("maximum", "at most", "upper"), False)
 BOUNDS = ok.Schema(
     "bounds",
     "signs and bounds of coefficients, in the original units",
@@ -132,7 +130,8 @@ def read_dataset(source: ok.Source, settings: Sequence[ok.Setting], classifies: 
     names = [h for h in columns if h not in categorical and _names_the_rows(table, h)]
     for heading in names:
         source.note(f"{heading} names the rows, so it is not a feature.")
-    name, columns = next(iter(names), None), [heading for heading in columns if heading not in names]
+    name = next(iter(names), None)
+    columns = [heading for heading in columns if heading not in names]
     if not columns:
         raise ok.InputError(f"{table.place} needs a column of features beside {target}.")
     if (missing := source.setting("missing")) != "refuse":
@@ -243,10 +242,8 @@ def _bounds(table: ok.Table | None, features: ok.Set, sign: str) -> tuple[np.nda
 
 
 def _rules(table: ok.Table, features: ok.Set) -> dict[str, tuple[np.ndarray, float, float]]:
-    weights, places = (
-        np.zeros((len(table), len(features))),
-        {name.casefold(): n for n, name in enumerate(features)},
-    )
+    weights = np.zeros((len(table), len(features)))
+    places = {name.casefold(): n for n, name in enumerate(features)}
     for heading in table.others:
         if heading.casefold() not in places:
             raise table.error(

@@ -26,7 +26,8 @@ class Steps:
 
     def best_to_add(self) -> tuple[float, int]:
         """The least squared error with one more column, and that column."""
-        left, residual = self.rotated[len(self.basis) :, :-1], self.rotated[len(self.basis) :, -1]
+        left = self.rotated[len(self.basis) :, :-1]
+        residual = self.rotated[len(self.basis) :, -1]
         squares = np.einsum("ij,ij->j", left, left)
         gains = (residual @ left) ** 2 / np.where(squares > NOTHING_NEW**2, squares, np.inf)
         gains[self.chosen] = -1

@@ -80,10 +80,8 @@ def fit_view(
     if data.folds:
         validation = learner.validate(data, formulation)
         measure = "share misclassified" if learner.classifies else "mean squared error"
-        means, spread = (
-            validation.errors.mean(axis=1),
-            validation.errors.std(axis=1, ddof=1) / data.folds**0.5,
-        )
+        means = validation.errors.mean(axis=1)
+        spread = validation.errors.std(axis=1, ddof=1) / data.folds**0.5
         best = "" if validation.best is None else f", at {learner.parameter} {ok.shown(validation.best)}"
         said.append(
             f"Over {data.folds} folds, the {'least ' * bool(best)}{measure} is {ok.shown(means.min())}{best}."

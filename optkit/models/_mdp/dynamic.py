@@ -25,13 +25,19 @@ class Bellman:
     def __init__(
         self, mdp: Mdp, choice: np.ndarray, matrix: Stripes, reward: np.ndarray, counts: np.ndarray
     ) -> None:
-        self.mdp, self.choice, self.matrix, self.reward, self.counts = mdp, choice, matrix, reward, counts
+        self.mdp = mdp
+        self.choice = choice
+        self.matrix = matrix
+        self.reward = reward
+        self.counts = counts
         self.starts = counts.cumsum() - counts
 
     @classmethod
     def of(cls, mdp: Mdp, pool: Executor | None = None, cores: int = 1) -> Bellman:
         """Over every choice, grouped by state."""
-        state, matrix, reward = mdp.state, mdp.matrix, -mdp.reward if mdp.minimize else mdp.reward
+        state = mdp.state
+        matrix = mdp.matrix
+        reward = -mdp.reward if mdp.minimize else mdp.reward
         if (state[1:] >= state[:-1]).all():
             choice = np.arange(len(state))
         else:
@@ -70,7 +76,8 @@ class Bellman:
 
 def backward(mdp: Mdp, options: ok.Options) -> ok.Result:
     """Bellman's recursion from the horizon back, checked by running the policy forward."""
-    step, values = Bellman.of(mdp), mdp.sign * np.broadcast_to(mdp.terminal, len(mdp.states))
+    step = Bellman.of(mdp)
+    values = mdp.sign * np.broadcast_to(mdp.terminal, len(mdp.states))
     ok.Model().var("policy", mdp.stages, mdp.choices)  # refuses a table that is too large
     table, policy = [], []
     for _ in mdp.stages:
@@ -112,7 +119,8 @@ class Residual(NamedTuple):
 
     @classmethod
     def of(cls, mdp: Mdp, values: np.ndarray, improved: np.ndarray, rewards: np.ndarray) -> Residual:
-        ahead, change = 1.0 if mdp.is_average else mdp.discount / (1 - mdp.discount), improved - values
+        ahead = 1.0 if mdp.is_average else mdp.discount / (1 - mdp.discount)
+        change = improved - values
         low, high = ahead * change.min(), ahead * change.max()
         estimate = (low + high) / 2 + (0 * improved if mdp.is_average else improved)
         rounding = 1e-15 * ahead * (np.abs(improved).max() + np.abs(rewards).max())
@@ -127,7 +135,10 @@ def iterate(mdp: Mdp, evaluate: bool, options: ok.Options) -> ok.Result | None:
 
 def _iterate(whole: Bellman, evaluate: bool, options: ok.Options) -> ok.Result | None:
     mdp, step = whole.mdp, whole
-    values, narrowest, stalled, policy = np.zeros(len(mdp.states)), np.inf, 0, np.array(-1)
+    values = np.zeros(len(mdp.states))
+    narrowest = np.inf
+    stalled = 0
+    policy = np.array(-1)
     while True:
         best = step.best(worth := step.worth(values))
         improved = worth[best]
@@ -156,7 +167,8 @@ def _iterate(whole: Bellman, evaluate: bool, options: ok.Options) -> ok.Result |
     if not residual.is_small and not options.limit_reached:
         return None
     # The greedy policy earns at least the interval's lower end.
-    middle, reach = float(mdp.initial @ residual.estimate), 0 if residual.is_small else residual.width / 2
+    middle = float(mdp.initial @ residual.estimate)
+    reach = 0 if residual.is_small else residual.width / 2
     solution = ok.Solution(
         "optimal" if residual.is_small else "feasible",
         objective=mdp.sign * (middle - reach),

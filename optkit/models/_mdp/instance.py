@@ -11,10 +11,8 @@ import scipy.sparse as sp
 
 import optkit as ok
 
-STATE, ACTION = (
-    ok.Column("state", "Where the process is", ("from", "from state", "current state")),
-    ok.Column("action", "What is done there", ("decision",)),
-)
+STATE = ok.Column("state", "Where the process is", ("from", "from state", "current state"))
+ACTION = ok.Column("action", "What is done there", ("decision",))
 GAINS = (
     ok.Column("reward", "What is earned", ("rewards", "profit", "payoff"), False),
     ok.Column("cost", "What is paid. With costs alone, the total is minimized", ("costs",), False),
@@ -154,7 +152,9 @@ def read(source: ok.Source) -> Mdp:
         problem = f"the probabilities of a state and action must add up to 1, but they add up for {shown}."
         raise table.error(int((choice == wrong[0]).argmax()), "state", problem)
 
-    terminal, limits, rewards = source.optional(TERMINAL), source.optional(LIMITS), source.optional(REWARDS)
+    terminal = source.optional(TERMINAL)
+    limits = source.optional(LIMITS)
+    rewards = source.optional(REWARDS)
     given = [each for each in (table, rewards) if each is not None]
     if not any(gain.name in each.roles for each in given for gain in GAINS):
         raise ok.InputError(f"{table.place} needs a reward or a cost column, or a rewards table beside it.")
@@ -208,7 +208,8 @@ def _read_moves(source: ok.Source) -> Moves:
         row, target = np.nonzero(chances)
         return Moves(table, states, table.distinct("action", "action"), row, target, chances[row, target])
     table = source.table(TRANSITIONS)
-    states, actions = table.distinct("state", "state", "next state"), table.distinct("action", "action")
+    states = table.distinct("state", "state", "next state")
+    actions = table.distinct("action", "action")
     chance = table.numbers("probability") if "probability" in table else np.ones(len(table))
     table.require(chance >= 0, "probability", "it cannot be negative.")
     return Moves(table, states, actions, np.arange(len(table)), table.positions("next state", states), chance)

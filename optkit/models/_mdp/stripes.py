@@ -52,7 +52,8 @@ class Stripes:
 
 def _row_view(matrix: sp.csr_array, start: int, stop: int) -> sp.csr_array:
     """Slicing would copy the entries."""
-    part, entries = sp.csr_array((stop - start, matrix.shape[1])), slice(*matrix.indptr[[start, stop]])
+    part = sp.csr_array((stop - start, matrix.shape[1]))
+    entries = slice(*matrix.indptr[[start, stop]])
     part.data, part.indices = matrix.data[entries], matrix.indices[entries]
     part.indptr = matrix.indptr[start : stop + 1] - matrix.indptr[start]
     return part

@@ -41,7 +41,8 @@ def draw_network(
 
     tail, head = network.ends
     places = network.places or Places(layout(len(network.nodes), tail, head), False)
-    points, is_small = places.points, len(tail) <= MOST_ARROWS and len(network.nodes) <= MOST_LABELS
+    points = places.points
+    is_small = len(tail) <= MOST_ARROWS and len(network.nodes) <= MOST_LABELS
 
     def lines(arcs: np.ndarray, **style: object) -> None:
         arcs = arcs[:: 1 + len(arcs) // MOST_LINES]
@@ -80,7 +81,8 @@ def _arrow(
 ) -> None:
     unit = (points - points[tail]) / np.maximum(np.ptp(points, axis=0), 1e-12)
     length = max(unit[head] @ unit[head], 1e-12)
-    along, aside = unit @ unit[head] / length, unit @ [unit[head, 1], -unit[head, 0]] / np.sqrt(length)
+    along = unit @ unit[head] / length
+    aside = unit @ [unit[head, 1], -unit[head, 0]] / np.sqrt(length)
     passes_a_node = ((along > 0.05) & (along < 0.95) & (np.abs(aside) < 0.03)).any()
     style = {"arrowstyle": "-|>", "color": colour, "linewidth": width, "shrinkA": 5, "shrinkB": 6}
     style["connectionstyle"] = f"arc3,rad={0.1 * passes_a_node}"
@@ -121,7 +123,9 @@ def _by_hops(nodes: int, tail: np.ndarray, head: np.ndarray) -> np.ndarray:
     from scipy.sparse.csgraph import dijkstra
 
     matrix = sp.csr_array((np.ones(len(tail)), (tail, head)), shape=(nodes, nodes))
-    hops, nearest, pivot = [], np.full(nodes, np.inf), int(np.bincount(tail, minlength=1).argmax())
+    hops = []
+    nearest = np.full(nodes, np.inf)
+    pivot = int(np.bincount(tail, minlength=1).argmax())
     for _ in range(PIVOTS):
         found = dijkstra(matrix, directed=False, indices=pivot, unweighted=True)
         reached = np.isfinite(found)

@@ -45,7 +45,8 @@ def read_matrix(
             raise table.error(-1, heading, "each column of a matrix needs a name of its own.")
     if rows is None:
         source.note(f"{table.place}: the first column holds numbers, so the rows are numbered from 1.")
-        rows, headings = [str(number) for number in range(1, len(table) + 1)], [corner, *headings]
+        rows = [str(number) for number in range(1, len(table) + 1)]
+        headings = [corner, *headings]
     return list(rows), headings, _numbers(table, headings)
 
 

@@ -95,7 +95,8 @@ def note_dead_ends(source: ok.Source, network: Network, terminals: np.ndarray) -
 def cycle_lines(network: Network) -> list[str]:
     """A cycle of arcs without limits whose costs add up to less than zero, in words."""
     unlimited = np.flatnonzero(np.isinf(network.capacity.values))
-    (tail, head), cost = (end[unlimited] for end in network.ends), network.cost.values[unlimited]
+    tail, head = (end[unlimited] for end in network.ends)
+    cost = network.cost.values[unlimited]
     try:
         potentials(len(network.nodes), tail, head, cost)
     except NegativeCycle as cycle:

@@ -89,7 +89,8 @@ def _from_orlib(path: Path) -> Assignment | None:
         return None
     tokens = Tokens(text, path)
     count = int(tokens.words[0])
-    agents, tasks = ok.Set("agent", range(1, count + 1)), ok.Set("task", range(1, count + 1))
+    agents = ok.Set("agent", range(1, count + 1))
+    tasks = ok.Set("task", range(1, count + 1))
     is_sparse = len(tokens) != 1 + count**2 and {
         len(line.split()) for line in text.strip().splitlines()[1:]
     } <= {0, 3}
@@ -120,11 +121,9 @@ def _from_table(source: ok.Source) -> Assignment:
     take_list(source, table, LIST)
     _ask_if_a_gain(source, table.heading("cost"), table.cell(-1, "cost"))
     agents, tasks = table.distinct("agent", "agent"), table.distinct("task", "task")
-    agent, task, cost = (
-        table.positions("agent", agents),
-        table.positions("task", tasks),
-        table.numbers("cost", np.inf),
-    )
+    agent = table.positions("agent", agents)
+    task = table.positions("task", tasks)
+    cost = table.numbers("cost", np.inf)
     table.require_distinct(agent * len(tasks) + task, "agent", "task")
     allowed = np.isfinite(cost)
     return Assignment.of(agents, tasks, agent[allowed], task[allowed], cost[allowed])
@@ -152,7 +151,8 @@ def _is_list(table: ok.Table) -> bool:
 
 def _from_graph(source: GraphSource) -> Assignment:
     """The agents are the nodes whose `bipartite` is 0 or, in a directed graph without it, those that arcs leave."""
-    graph, weight = ok.from_networkx(source.graph), source.given.get("weight", "weight")
+    graph = ok.from_networkx(source.graph)
+    weight = source.given.get("weight", "weight")
     tail, head = graph.arcs.tail.codes, graph.arcs.head.codes
     if source.graph.is_directed() and all(side is None for _, side in source.graph.nodes(data="bipartite")):
         is_agent = np.bincount(tail, minlength=len(graph.nodes)) > 0

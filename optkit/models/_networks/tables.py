@@ -227,14 +227,17 @@ def _from_matrix(source: ok.Source, table: ok.Table, schema: ok.Schema) -> Netwo
         raise ok.InputError(
             f"{table.place}: a transportation table has one column 'supply' and one row 'demand', for min-cost-flow."
         )
-    supplies, demands = values[~is_demand][:, is_supply].ravel(), values[is_demand][:, ~is_supply].ravel()
+    supplies = values[~is_demand][:, is_supply].ravel()
+    demands = values[is_demand][:, ~is_supply].ravel()
     values = values[~is_demand][:, ~is_supply]
-    rows, columns = np.array(rows)[~is_demand].tolist(), np.array(columns)[~is_supply].tolist()
+    rows = np.array(rows)[~is_demand].tolist()
+    columns = np.array(columns)[~is_supply].tolist()
     spelling = {label.casefold(): label for label in rows}
     if not is_supply.any():
         columns = [label if label in rows else spelling.get(label.casefold(), label) for label in columns]
     elif not set(rows).isdisjoint(columns):
-        rows, columns = [f"{label} (supply)" for label in rows], [f"{label} (demand)" for label in columns]
+        rows = [f"{label} (supply)" for label in rows]
+        columns = [f"{label} (demand)" for label in columns]
     nodes = ok.Set("node", list(dict.fromkeys(rows + columns)))
     tails, heads = nodes.positions(rows), nodes.positions(columns)
     apart, name = tails[:, None] != heads, schema.columns[2].name

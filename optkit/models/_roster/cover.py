@@ -79,7 +79,8 @@ def read_cover(source: ok.Source, table: ok.Table, calendar: Calendar, shifts: o
     under, over = (amounts(table, column, blank) for column, blank in zip(("under", "over"), usual))
     needs = (_days_down if "day" in table.roles else _days_across)(table, calendar, shifts)
     shape = len(calendar.days), len(shifts)
-    cover, breadth = np.multiply.outer([0, *usual], np.ones(shape)), np.full(shape, math.inf)
+    cover = np.multiply.outer([0, *usual], np.ones(shape))
+    breadth = np.full(shape, math.inf)
     for days, shift, people, row, column in sorted(needs, key=lambda need: -len(need.days)):
         name = shifts.label_at(shift)
         if (breadth[days, shift] == len(days)).any():

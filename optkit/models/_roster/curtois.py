@@ -49,7 +49,8 @@ def parse(text: str, path: Path) -> Roster:
     if extra:
         raise extra[0].error("SECTION_HORIZON holds one number.")
     days = horizon.whole(horizon.fields[0], 1, MOST_DAYS)
-    shifts, people = _names("shift", sections["SHIFTS"]), _names("person", sections["STAFF"])
+    shifts = _names("shift", sections["SHIFTS"])
+    people = _names("person", sections["STAFF"])
     check_size(len(people), days, len(shifts))
 
     forbidden = np.zeros((len(shifts), len(shifts)), bool)

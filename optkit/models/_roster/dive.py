@@ -31,9 +31,13 @@ class Part:
         people: np.ndarray,
         allowed: np.ndarray,
     ) -> None:
-        self.pricing, self.options, self.people, self.allowed = pricing, options, people, allowed
+        self.pricing = pricing
+        self.options = options
+        self.people = people
+        self.allowed = allowed
         others = np.setdiff1d(np.arange(len(grid)), people)
-        self.need, self.penalty = roster.need - roster.staffed(grid[others]), roster.penalty[people]
+        self.need = roster.need - roster.staffed(grid[others])
+        self.penalty = roster.penalty[people]
         self.constant = line_costs(roster.penalty[others], grid[others]).sum()
         self.master = Master(roster, self.need, self.penalty)
         self.master.add(np.arange(len(people)), grid[people])
@@ -44,7 +48,8 @@ class Part:
     def learn_from(self, whole: Part) -> None:
         """Start with the prices of the whole roster, and with those of its lines that fit here."""
         known = np.flatnonzero(np.isin(whole.master.owner, self.people))
-        owner, lines = self.people.searchsorted(whole.master.owner[known]), whole.master.lines[known]
+        owner = self.people.searchsorted(whole.master.owner[known])
+        lines = whole.master.lines[known]
         fits = self.allowed[owner[:, None], np.arange(lines.shape[1]), lines].all(1)
         self.master.add(owner[fits], lines[fits])
         self.center = whole.center

@@ -73,7 +73,8 @@ class Master:
         if self.highs.getModelStatus().name != "kOptimal":
             return None
         solution, objective = self.highs.getSolution(), self.highs.getObjectiveValue()
-        weight, prices = np.array(solution.col_value[2 * self.slots :]), np.array(solution.row_dual)
+        weight = np.array(solution.col_value[2 * self.slots :])
+        prices = np.array(solution.row_dual)
         if len(weight) > 3 * len(prices):
             reduced = np.where(self.is_open, solution.col_dual[2 * self.slots :], np.inf)
             basic = self.highs.getBasicVariables()[1] - 2 * self.slots

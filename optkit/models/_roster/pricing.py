@@ -75,7 +75,9 @@ class Pricing:
         """A twin for one thread, with tolls of its own. Twice as fast, but its bounds are only estimates."""
         twin = copy(self)
         twin.precision = np.float32
-        twin.toll, twin.step, twin.trend = self.toll.copy(), self.step.copy(), self.trend.copy()
+        twin.toll = self.toll.copy()
+        twin.step = self.step.copy()
+        twin.trend = self.trend.copy()
         return twin
 
     def cheapest(self, people: np.ndarray, cost: np.ndarray, width: int = 6) -> Priced:
@@ -103,9 +105,12 @@ class Pricing:
     def _costs_to_go(self, people: np.ndarray, cost: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The least cost from each node to the end, in one array, and where each person's part starts."""
         cost = np.minimum.reduceat(cost[:, :, self.by_kind], self.kind_starts, axis=2).astype(self.precision)
-        to_go, offset, used = np.empty(self.size[people].sum(), cost.dtype), np.empty(len(people), int), 0
+        to_go = np.empty(self.size[people].sum(), cost.dtype)
+        offset = np.empty(len(people), int)
+        used = 0
         for group in np.unique(self.group[people]):
-            members, diagram = np.flatnonzero(self.group[people] == group), self.diagrams[group]
+            members = np.flatnonzero(self.group[people] == group)
+            diagram = self.diagrams[group]
             size = diagram.next.shape[1]
             offset[members] = used + size * np.arange(len(members))
             _fill(
@@ -117,7 +122,9 @@ class Pricing:
         self, people: np.ndarray, cost: np.ndarray, to_go: np.ndarray, offset: np.ndarray
     ) -> np.ndarray:
         lines, rows = np.empty(cost.shape[:2], np.int16), np.arange(len(people))
-        node, first, kind = self.size[people] - 1, self.first[people], self.kinds.of_choice[:, None]
+        node = self.size[people] - 1
+        first = self.first[people]
+        kind = self.kinds.of_choice[:, None]
         for day in range(cost.shape[1]):
             reached = self.next[kind, first + node]
             lines[:, day] = choice = (cost[:, day].T + to_go[offset + reached]).argmin(0)
@@ -128,7 +135,9 @@ class Pricing:
         self, people: np.ndarray, cost: np.ndarray, to_go: np.ndarray, offset: np.ndarray, width: int
     ) -> Priced:
         count, days, choices = cost.shape
-        rows, first, marks = np.arange(count)[:, None], self.first[people, None, None], self.marks[people]
+        rows = np.arange(count)[:, None]
+        first = self.first[people, None, None]
+        marks = self.marks[people]
         node, room = self.size[people, None] - 1, self.limit[people, None, :]
         spent, mark = np.zeros((count, 1)), np.zeros((count, 1), np.int64)
         dropped, steps, one = np.full(count, np.inf), [], np.eye(choices, dtype=int)
@@ -153,7 +162,9 @@ class Pricing:
             best = best[:, :width]
             kept = order[rows, best]
             parent, choice = np.divmod(kept, choices)
-            node, mark, room = reached[rows, kept], marked[rows, best], room[rows, parent] - one[choice]
+            node = reached[rows, kept]
+            mark = marked[rows, best]
+            room = room[rows, parent] - one[choice]
             spent = np.where(promise[rows, best] < np.inf, total[rows, kept], np.inf)
             steps.append((parent, choice))
         toll, limit, everyone = self.toll[people], self.limit[people], rows[:, 0]
@@ -178,7 +189,8 @@ def _fill(diagram: Diagram, cost: np.ndarray, to_go: np.ndarray) -> None:
     # A few people at a time, so that a day's arcs stay in the processor's cache.
     together = max(1, 60_000 * len(diagram.layers) // diagram.next.size)
     for start in range(0, len(cost), together):
-        part, by_day = to_go[start : start + together], cost[start : start + together].swapaxes(0, 1)
+        part = to_go[start : start + together]
+        by_day = cost[start : start + together].swapaxes(0, 1)
         for layer, today in zip(diagram.layers, by_day[::-1, :, :, None]):
             through = part.take(diagram.next[:, layer], axis=1, mode="wrap")  # no range check
             through += today

@@ -48,7 +48,9 @@ def weekends_worked(roster: Roster, line: list[int]) -> int:
 
 
 def _faults(roster: Roster, person: int, line: list[int]) -> Iterator[str]:
-    contract, days, shifts = roster.contracts[person], roster.days.labels, roster.shifts.labels
+    contract = roster.contracts[person]
+    days = roster.days.labels
+    shifts = roster.shifts.labels
     worked = [shift for shift in line if shift != OFF]
     for day, shift in enumerate(line):
         if shift != OFF and roster.day_off[person, day]:

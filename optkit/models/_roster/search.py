@@ -160,7 +160,8 @@ class Search:
 def first_lines(roster: Roster, pricing: Pricing, options: ok.Options) -> tuple[np.ndarray, np.ndarray]:
     """A legal line for each person, and a code for each: FOUND, or else IMPOSSIBLE or UNKNOWN."""
     count = len(roster.people)
-    grid, outcome = np.zeros((count, len(roster.days)), np.int16), np.full(count, UNKNOWN)
+    grid = np.zeros((count, len(roster.days)), np.int16)
+    outcome = np.full(count, UNKNOWN)
     cost = np.where(roster.allowed, roster.penalty, np.inf)
     for width in (6, 6, 20, 20, 60, 60, 200, 200, 1000):
         people = np.flatnonzero(outcome == UNKNOWN)

@@ -28,7 +28,9 @@ CONTRACT_ROWS = {
 
 
 def read_tables(source: ok.Source) -> Roster:
-    kinds, staff, cover = source.table(SHIFTS), source.table(PEOPLE), cover_table(source)
+    kinds = source.table(SHIFTS)
+    staff = source.table(PEOPLE)
+    cover = cover_table(source)
     shifts, people = kinds.set("shift", "shift"), staff.set("person", "person")
     calendar = calendar_of(source, cover)
     days = len(calendar.days)
@@ -157,10 +159,8 @@ def _requests(table: ok.Table | None, people: ok.Set, calendar: Calendar, shifts
     if not table:
         return []
     requests, weights = [], amounts(table, "weight", 1).tolist()
-    who, days = (
-        table.positions("person", people).tolist(),
-        calendar.selections(table, "days", until="last day"),
-    )
+    who = table.positions("person", people).tolist()
+    days = calendar.selections(table, "days", until="last day")
     for row, (wish, named) in enumerate(zip(table.labels("wish"), _shift_lists(table, "shift", shifts))):
         if (wanted := WISHES.get(wish.casefold())) is None:
             raise table.error(row, "wish", f"{wish!r} should be on or off.")

@@ -54,7 +54,8 @@ def view(roster: Roster, result: ok.Result) -> ok.View:
 
 
 def day_name(roster: Roster, day: int) -> str:
-    label, name = str(roster.days.label_at(day)), WEEKDAYS[(roster.calendar.first_weekday + day) % 7]
+    label = str(roster.days.label_at(day))
+    name = WEEKDAYS[(roster.calendar.first_weekday + day) % 7]
     if roster.calendar.first_date:
         return f"{name[:2]} {label[5:]}" if len(roster.days) <= 365 else label
     return f"{name[:2]} {label}" if label.isdigit() else label

@@ -52,7 +52,8 @@ def in_time_order(table: ok.Table, columns: Sequence[str], ahead: int) -> tuple[
     if column is not None and (round_the_year := _round_the_year(clocks[column])) is not None:
         order = round_the_year
     elif column is not None:
-        order, future = clocks[column].ticks.argsort(), _future(table, column, clocks[column], ahead)
+        order = clocks[column].ticks.argsort()
+        future = _future(table, column, clocks[column], ahead)
     elif len(clocks) == len(columns) > 1:
         order = _by_several(table, clocks)
     elif len(clocks) == len(columns) == 1 and clocks[columns[0]].is_dated:

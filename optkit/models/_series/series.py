@@ -91,7 +91,9 @@ def forecast_view(series: Series, result: ok.Result, lines: Sequence[str]) -> ok
 
 
 def _draw(series: Series, result: ok.Result, axes: Axes) -> None:
-    count, forecast, sd = len(series.values), result["forecast"].to_numpy(), result["sd"].to_numpy()
+    count = len(series.values)
+    forecast = result["forecast"].to_numpy()
+    sd = result["sd"].to_numpy()
     past = np.arange(max(count - max(6 * series.ahead, 300), 0), count)
     ahead = count + np.arange(series.ahead)
     fitted = result.details["fitted"][past]

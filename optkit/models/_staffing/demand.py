@@ -269,7 +269,8 @@ def _staff_for_calls(
         )
     unit = 60 if IN_MINUTES.search(cells.words(table.roles.get("handle seconds", ""))) else 1
     handle = unit * table.numbers("handle seconds", usual and usual / unit)[rows]
-    level, away = share_setting(source, "service_level"), share_setting(source, "shrinkage")
+    level = share_setting(source, "service_level")
+    away = share_setting(source, "shrinkage")
     wait = source.setting("answer_seconds")
     if not (level < 1 and away < 1 and wait >= 0 and ((handle > 0) & (handle < 1e6)).all()):
         raise ok.InputError(

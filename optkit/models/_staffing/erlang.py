@@ -20,5 +20,6 @@ def agents_needed(load: np.ndarray, patience: np.ndarray, service_level: float) 
     while (enough - too_few > 1).any():
         middle = np.ceil((too_few + enough) / 2)
         reached = answered_in_time(middle, load, patience) >= service_level
-        too_few, enough = np.where(reached, too_few, middle), np.where(reached, middle, enough)
+        too_few = np.where(reached, too_few, middle)
+        enough = np.where(reached, middle, enough)
     return np.where(load > 0, enough, 0.0)

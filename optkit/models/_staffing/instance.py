@@ -72,7 +72,8 @@ def read(source: ok.Source) -> Staffing:
             cells |= {(f"staff[{p.name}]", "upper"): table.cell(n, "at most") for n, p in enumerate(details)}
     patterns = ok.Set("pattern", [pattern.name for pattern in details])
     max_staff, max_part_time = (source.setting(name) for name in ("max_staff", "max_part_time"))
-    covers, cost = np.array([p.covers for p in details]), np.array([p.cost for p in details])
+    covers = np.array([p.covers for p in details])
+    cost = np.array([p.cost for p in details])
     return Staffing(
         periods=periods,
         patterns=patterns,

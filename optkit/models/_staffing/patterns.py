@@ -187,7 +187,8 @@ def listed_patterns(source: ok.Source, table: ok.Table, timeline: Timeline, rota
         if marks is not None:
             covers = marks[row]
             minutes = np.bincount(timeline.start // DAY % len(works), covers * timeline.length, len(works))
-            works, shifts = minutes > 0, minutes / (contract.minutes if timeline.by_hour else DAY)
+            works = minutes > 0
+            shifts = minutes / (contract.minutes if timeline.by_hour else DAY)
         else:
             start, length = _shift(table, row, contract.minutes) if timeline.by_hour else (0, DAY)
             covers = 1.0 * _covered(timeline, works, start, length, source.setting("cyclic"))

@@ -54,7 +54,8 @@ def chance(staffing: Staffing) -> ok.Model:
     risk = _risk(staffing)
     if not risk.joint:
         return _covering(staffing, risk.people(risk.forecast.quantile(risk.reliability)))
-    m, demand = ok.Model("staffing"), risk.sample(staffing.periods, risk.seed, risk.scenarios)
+    m = ok.Model("staffing")
+    demand = risk.sample(staffing.periods, risk.seed, risk.scenarios)
     staff = hire(m, staffing)
     m.add(ok.chance(staffing.covers @ staff >= demand, risk.reliability, joint=True), "cover")
     m.minimize(staffing.cost @ staff)
@@ -70,7 +71,8 @@ def robust(staffing: Staffing) -> ok.Model:
 def expected_cost(staffing: Staffing) -> ok.Model:
     """Uncertain demand: the least pay plus mean cost of being short."""
     risk = _risk(staffing)
-    m, demand = ok.Model("staffing"), risk.sample(staffing.periods, risk.seed, risk.scenarios)
+    m = ok.Model("staffing")
+    demand = risk.sample(staffing.periods, risk.seed, risk.scenarios)
     staff = hire(m, staffing)
     on_duty = m.var("on duty", staffing.periods, lb=0)
     short = m.var("short", *demand.sets, lb=0)
@@ -139,7 +141,8 @@ def _draw_price(staffing: Staffing, staff: np.ndarray, axes: Axes) -> None:
     plans["own"] = _plan(staffing, staff)
     tried = risk.simulate(staffing.periods, plans)
     service = [100 * tried.estimate(name, "periods covered").mean for name in plans]
-    pay, total = [plan[0] for plan in plans.values()], [tried.estimate(name, "cost").mean for name in plans]
+    pay = [plan[0] for plan in plans.values()]
+    total = [tried.estimate(name, "cost").mean for name in plans]
     axes.plot(service[:-1], pay[:-1], "-o", label="pay")
     axes.plot(service[:-1], total[:-1], "-o", label="pay and mean cost of shortage")
     axes.plot([service[-1]] * 2, [pay[-1], total[-1]], "*", color="C3", markersize=16, label="this plan")

@@ -35,7 +35,8 @@ def solve(problem: Problem, options: Options) -> Solution:
     upper = np.concatenate([problem.row_upper, problem.upper])
     equal = lower == upper
     groups = [np.flatnonzero(kind) for kind in (equal, ~equal & (upper < np.inf), ~equal & (lower > -np.inf))]
-    rows, signs = np.concatenate(groups), np.repeat([1.0, 1.0, -1.0], [len(group) for group in groups])
+    rows = np.concatenate(groups)
+    signs = np.repeat([1.0, 1.0, -1.0], [len(group) for group in groups])
     blocks = [sp.diags_array(signs, format="csr") @ linear[rows]]
     sides = [np.where(signs > 0, upper[rows], -lower[rows])]
     kinds = [clarabel.ZeroConeT(len(groups[0])), clarabel.NonnegativeConeT(len(rows) - len(groups[0]))]

@@ -92,7 +92,8 @@ def _parameters(options: Options) -> Any:
     parameters = sat.SatParameters()
     parameters.catch_sigint_signal = False  # or the next Ctrl-C after the solve kills the process
     parameters.max_time_in_seconds = options.time_limit
-    parameters.relative_gap_limit, parameters.absolute_gap_limit = options.gap, min(options.gap, 1e-7)
+    parameters.relative_gap_limit = options.gap
+    parameters.absolute_gap_limit = min(options.gap, 1e-7)
     parameters.mip_max_valid_magnitude = 1e100
     parameters.num_workers = options.threads or 0
     if options.seed is not None:

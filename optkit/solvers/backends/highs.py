@@ -122,7 +122,8 @@ def _whole_start(problem: Problem, options: Options) -> np.ndarray | None:
         return np.where(given, whole, np.clip(start, problem.lower, problem.upper))
     if not given.any():
         return None
-    lower, upper = np.where(given, whole, problem.lower), np.where(given, whole, problem.upper)
+    lower = np.where(given, whole, problem.lower)
+    upper = np.where(given, whole, problem.upper)
     brief = options.aside(native={"mip_max_nodes": START_NODES})
     return solve(replace(problem, lower=lower, upper=upper), brief).x
 
@@ -181,7 +182,8 @@ def _update(highs: Any, old: Problem, new: Problem) -> None:
     )
     highs.changeRowsBounds(len(changed), changed, new.row_lower[changed], new.row_upper[changed])
     if new.columns > columns:
-        added, vectors = new.A[:rows, columns:], (v[columns:] for v in (new.cost, new.lower, new.upper))
+        added = new.A[:rows, columns:]
+        vectors = (v[columns:] for v in (new.cost, new.lower, new.upper))
         highs.addCols(added.shape[1], *vectors, added.nnz, added.indptr, added.indices, added.data)
     if new.rows > rows:
         added, sides = new.A[rows:].tocsr(), (new.row_lower[rows:], new.row_upper[rows:])

@@ -15,7 +15,9 @@ def suits(problem: Problem) -> bool:
     # An arc has two ends, and its bounds may be written as rows.
     if not 2 <= A.nnz <= 2 * problem.columns + problem.rows:
         return False
-    rows, sizes, scale = A.indices[:SAMPLE], np.abs(A.data[:SAMPLE]), np.empty(problem.rows)
+    rows = A.indices[:SAMPLE]
+    sizes = np.abs(A.data[:SAMPLE])
+    scale = np.empty(problem.rows)
     scale[rows] = sizes
     if (scale[rows] != sizes).any():
         return False

@@ -62,7 +62,8 @@ class Blocks:
     def part(self, start: int, stop: int) -> Blocks:
         columns, rows = self.spans(start, stop)
         starts = self.W.indptr[columns.start : columns.stop + 1]
-        entries, shape = slice(starts[0], starts[-1]), (rows.stop - rows.start, len(starts) - 1)
+        entries = slice(starts[0], starts[-1])
+        shape = (rows.stop - rows.start, len(starts) - 1)
         return Blocks(
             sp.csc_array(
                 (self.W.data[entries], self.W.indices[entries] - rows.start, starts - starts[0]), shape

@@ -96,7 +96,8 @@ class Bunches:
             fits = fits & (basis.slacks @ data >= -TOLERANCE).all(axis=0)
             fits[:1] |= sure
             served = blocks[fits]
-            self.which[served], values[served] = number, data.compress(fits, axis=1).T @ basis.values.T
+            self.which[served] = number
+            values[served] = data.compress(fits, axis=1).T @ basis.values.T
             return blocks[~fits]
 
         waiting, rays = self._served_by_known(serve), []

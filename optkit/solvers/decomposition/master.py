@@ -119,7 +119,8 @@ class Master:
         self.idle = (self.idle + 1) * (np.array(found.row_dual[self.parts.first.rows :]) == 0)
         # The box's prices say how much better the cuts can get outside it.
         held = np.abs(reduced) > 1e-9
-        sides, edges = np.where(reduced > 0, lower, upper)[held], np.where(reduced > 0, low, high)[held]
+        sides = np.where(reduced > 0, lower, upper)[held]
+        edges = np.where(reduced > 0, low, high)[held]
         outside = reduced[held] @ np.subtract(sides, edges, out=np.zeros(len(sides)), where=sides != edges)
         x = np.clip(self.solution[: self.size], lower, upper)
         return Proposal(x, estimate, estimate + outside) if self.is_priced else Proposal(x, -np.inf, -np.inf)

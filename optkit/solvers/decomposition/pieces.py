@@ -70,7 +70,8 @@ class Piece:
         if isinstance(found, Refuted):
             return Outcome(Cuts(found.rays @ self.T, self.blocks.floors(found.rays), None, found))
         proof = Solved(np.zeros(0), found.prices * unit, found.which)
-        duals, starts = self._duals(proof, self.weight), self.blocks.row_starts[self.group_starts]
+        duals = self._duals(proof, self.weight)
+        starts = self.blocks.row_starts[self.group_starts]
         by_group = sp.csr_array((duals, np.arange(len(duals)), starts), (self.groups, len(duals)))
         by_group.eliminate_zeros()
         slopes = by_group @ self.T

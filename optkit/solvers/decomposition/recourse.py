@@ -149,9 +149,7 @@ def _best_mix(totals: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> Mix:
     if status != "kOptimal":
         raise RuntimeError(f"HiGHS ended the mix of second stages with {status}")
     found = highs.getSolution()
-    shares, weights = (
-        np.array(found.col_value[:count]),
-        np.append(float(is_met), -np.array(found.row_dual[1:]) / scale),
-    )
+    shares = np.array(found.col_value[:count])
+    weights = np.append(float(is_met), -np.array(found.row_dual[1:]) / scale)
     weights /= np.abs(weights).max()
     return Mix(shares, weights, float((totals @ weights).min()))

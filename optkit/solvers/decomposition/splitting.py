@@ -56,7 +56,8 @@ def split(stages: Stages, workers: int) -> Split:
     )
     columns, rows = np.flatnonzero(stages.later), np.flatnonzero(stages.recourse_rows)
     column_block, row_block, scenario, kind = _blocks(stages, columns, rows)
-    columns, rows = columns[column_block.argsort(kind="stable")], rows[row_block.argsort(kind="stable")]
+    columns = columns[column_block.argsort(kind="stable")]
+    rows = rows[row_block.argsort(kind="stable")]
     column_starts, row_starts = (_starts(block, len(kind)) for block in (column_block, row_block))
     # A block's costs are divided by its probability, which gives them the size that the user wrote.
     weight = np.append(stages.probability, 0.0)[scenario]

@@ -86,7 +86,8 @@ def _label_range(matrix: sp.csr_array | sp.csc_array, labels: np.ndarray) -> tup
     lowest, highest = np.full((2, len(matrix.indptr) - 1), -1, np.int32)
     used = np.flatnonzero(np.diff(matrix.indptr))
     if len(used):
-        found, starts = labels.astype(np.int32, copy=False)[matrix.indices], matrix.indptr[used]
+        found = labels.astype(np.int32, copy=False)[matrix.indices]
+        starts = matrix.indptr[used]
         highest[used] = np.maximum.reduceat(found, starts)
         lowest[used] = np.minimum.reduceat(found.view(np.uint32), starts).view(np.int32)
     return lowest, highest

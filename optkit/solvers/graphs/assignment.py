@@ -37,7 +37,8 @@ def by_assignment(network: Network) -> Answer | None:
     if shape[0] > shape[1] or shape[0] * shape[1] > SPARSEST * len(tail):
         return None
     offset = np.empty(network.root, np.intp)
-    offset[rows], offset[columns] = np.arange(len(rows)) * shape[1], np.arange(len(columns))
+    offset[rows] = np.arange(len(rows)) * shape[1]
+    offset[columns] = np.arange(len(columns))
     cell = offset.take(row_ends) + offset.take(column_ends)
     if not upper.all():
         cost = np.where(upper > 0, cost, np.inf)

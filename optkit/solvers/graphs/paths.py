@@ -81,7 +81,9 @@ def potentials(nodes: int, tail: np.ndarray, head: np.ndarray, cost: np.ndarray)
     """
     distance, entering = np.zeros(nodes), np.full(nodes, -1)
     matrix, order = adjacency(nodes, tail, head, cost)
-    starts, degrees, heads = matrix.indptr[:-1], np.diff(matrix.indptr), matrix.indices.astype(np.intp)
+    starts = matrix.indptr[:-1]
+    degrees = np.diff(matrix.indptr)
+    heads = matrix.indices.astype(np.intp)
     is_exact = (cost == np.rint(cost)).all() and np.abs(cost).sum() < 2**53
     rounding = 0.0 if is_exact else ROUNDING
     changed, work = np.flatnonzero(np.bincount(tail[cost < 0], minlength=nodes)), 0
@@ -93,7 +95,9 @@ def potentials(nodes: int, tail: np.ndarray, head: np.ndarray, cost: np.ndarray)
         offer = distance.take(changed).repeat(counts) + step
         margin = rounding and rounding * (np.abs(offer) + np.abs(step))
         better = np.flatnonzero(offer + margin < distance.take(reached))
-        entries, reached, offer = entries.take(better), reached.take(better), offer.take(better)
+        entries = entries.take(better)
+        reached = reached.take(better)
+        offer = offer.take(better)
         np.minimum.at(distance, reached, offer)
         best = offer == distance.take(reached)
         arcs, reached = order.take(entries[best]), reached[best]

@@ -145,7 +145,8 @@ def _ends(A: sp.csc_array, counts: np.ndarray) -> tuple[np.ndarray, ...]:
     if A.nnz == 2 * len(counts):
         return A.indices[::2].copy(), A.indices[1::2].copy(), positive[::2].copy(), positive[1::2].copy()
     row, positive = np.append(A.indices, np.int32(root)), np.append(positive, True)
-    first, second = np.where(counts > 0, A.indptr[:-1], -1), np.where(counts > 1, A.indptr[:-1] + 1, -1)
+    first = np.where(counts > 0, A.indptr[:-1], -1)
+    second = np.where(counts > 1, A.indptr[:-1] + 1, -1)
     first_leaves = positive.take(first)
     second_leaves = (positive.take(second) & (counts > 1)) | (~first_leaves & (counts < 2))
     return row.take(first), row.take(second), first_leaves, second_leaves

@@ -34,8 +34,11 @@ def recognise(problem: Problem) -> Lasso | None:
     A, Q = problem.A, problem.Q
     if Q is None or A.nnz < SMALLEST or Q.nnz != np.count_nonzero(Q.diagonal()):
         return None
-    counts, curved, costly = np.diff(A.indptr), Q.diagonal() != 0, problem.sign * problem.cost
-    equal, free = problem.row_lower == problem.row_upper, np.isinf(problem.lower) & np.isinf(problem.upper)
+    counts = np.diff(A.indptr)
+    curved = Q.diagonal() != 0
+    costly = problem.sign * problem.cost
+    equal = problem.row_lower == problem.row_upper
+    free = np.isinf(problem.lower) & np.isinf(problem.upper)
     sizes, rows = np.flatnonzero(costly), np.flatnonzero(equal)
     residuals = np.flatnonzero((counts == 1) & curved & free)
     if not len(sizes) or len(residuals) != len(rows) or 2 * len(sizes) + len(rows) != problem.rows:
@@ -88,10 +91,14 @@ def solve(problem: Problem, options: Options) -> Solution | None:
     """The answer, or None if this is not a lasso that scikit-learn's form covers."""
     if options.strict or (found := recognise(problem)) is None or problem.Q is None:
         return None
-    A, curvature, columns = problem.A, problem.sign * problem.Q.diagonal(), found.coefficients
+    A = problem.A
+    curvature = problem.sign * problem.Q.diagonal()
+    columns = found.coefficients
     cost = problem.sign * problem.cost[found.sizes]
-    penalty, weights = cost * np.abs(found.reach), curvature[found.residuals] / found.own**2
-    ridge, level = curvature[columns] / penalty**2, np.unique(A[:, found.intercept].toarray()[found.rows])
+    penalty = cost * np.abs(found.reach)
+    weights = curvature[found.residuals] / found.own**2
+    ridge = curvature[columns] / penalty**2
+    level = np.unique(A[:, found.intercept].toarray()[found.rows])
     lower, positive = problem.lower[columns], bool((problem.lower[columns] == 0).all())
     is_uniform = (
         np.allclose(ridge, ridge[0], 1e-12, 0)
@@ -159,11 +166,9 @@ def _descend(
             if is_dense
             else sp.csc_array(part * (1 / penalty[taken]))
         )
-        fitter.tol, fitter.precompute, fitter.coef_ = (
-            tolerance,
-            is_dense and part.shape[1] < 4 * count,
-            v[taken],
-        )
+        fitter.tol = tolerance
+        fitter.precompute = is_dense and part.shape[1] < 4 * count
+        fitter.coef_ = v[taken]
         with (
             warnings.catch_warnings(action="ignore"),
             config_context(assume_finite=True, skip_parameter_validation=True),

@@ -65,16 +65,17 @@ def _iterate(
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """The most accurate point reached: its error, x, and the row prices."""
     x, y, gaps, z = _start(system, cost, side, bounds)
-    best, least, waited, is_lp = (
-        (np.inf, x, y),
-        np.inf,
-        0,
-        not (system.curvature.any() or system.coupled_curvature.any()),
-    )
+    best = (np.inf, x, y)
+    least = np.inf
+    waited = 0
+    is_lp = not (system.curvature.any() or system.coupled_curvature.any())
     held = np.where(bounds.fixed, 1e40, 0.0)
     for _ in range(MOST_STEPS):
-        curved, pushed, resisted = system.curved(x), system.transposed(y), bounds.totals(z, -1)
-        primal, dual = side - system.times(x), np.where(bounds.fixed, 0, pushed + resisted - cost - curved)
+        curved = system.curved(x)
+        pushed = system.transposed(y)
+        resisted = bounds.totals(z, -1)
+        primal = side - system.times(x)
+        dual = np.where(bounds.fixed, 0, pushed + resisted - cost - curved)
         gap, value = gaps @ z, cost @ x + x @ curved / 2
         size = min(abs(value), abs(value + offset)) + 1e-6 * max(
             np.abs(cost) @ np.abs(x), np.abs(cost).max(), 1e-6
@@ -105,7 +106,10 @@ def _iterate(
                 ) / gaps - z
         forward, back = (min(0.995 * step, 1) for step in (forward, back))
         forward, back = (forward, back) if is_lp else (min(forward, back),) * 2
-        x, gaps, y, z = x + forward * dx, gaps + forward * moves, y + back * dy, z + back * dz
+        x = x + forward * dx
+        gaps = gaps + forward * moves
+        y = y + back * dy
+        z = z + back * dz
     return best
 
 

@@ -20,13 +20,16 @@ class Newton:
     """
 
     def __init__(self, problem: Problem) -> None:
-        A, Q = problem.A, problem.Q if problem.Q is not None else sp.csc_array((problem.columns,) * 2)
-        diagonal, has_slack = problem.sign * Q.diagonal(), problem.row_lower != problem.row_upper
+        A = problem.A
+        Q = problem.Q if problem.Q is not None else sp.csc_array((problem.columns,) * 2)
+        diagonal = problem.sign * Q.diagonal()
+        has_slack = problem.row_lower != problem.row_upper
         coupling, single, shared, linking = find_structure(A, np.diff(Q.indptr) > (diagonal != 0), has_slack)
         grouped = np.zeros(problem.rows, bool)
         grouped[A[:, shared].indices] = True
         parts = [np.flatnonzero(flags) for flags in (~grouped & ~linking, grouped & ~linking, linking)]
-        self.rows, self.columns = np.concatenate(parts), np.concatenate([coupling, shared, single])
+        self.rows = np.concatenate(parts)
+        self.columns = np.concatenate([coupling, shared, single])
         self.slack_rows = np.flatnonzero(has_slack[self.rows])
         self.p, self.local_end = len(coupling), len(coupling) + len(shared)
         self.plain_end, self.grouped_end = len(parts[0]), len(parts[0]) + len(parts[1])
@@ -111,7 +114,8 @@ class Newton:
     def _unlinked(self, r1: np.ndarray, r2: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         end, yielded = self.plain_end, self.give * r1[self.local_end :]
         rest = r2 - self.single @ yielded
-        side, dt = r1[: self.p] + self.plain.T @ (self.weight[:end] * rest[:end]), np.zeros(0)
+        side = r1[: self.p] + self.plain.T @ (self.weight[:end] * rest[:end])
+        dt = np.zeros(0)
         if end < self.grouped_end:
             dt = (r1[self.p : self.local_end] + self.pull @ rest[end:]) / self.total
             side += self.grouped.T @ (self.weight[end:] * (rest[end:] - self.shared @ dt))
