@@ -118,9 +118,8 @@ class Square(EvenFunction):
         is_plain = not (
             use.weights is None or use.argument.constant.any() or lowering.ranges.has_terms(use.argument)
         )
-        single = (
-            single_terms(use.argument) if is_plain else None
-        )  # a scaled variable needs no residual column
+        # A scaled variable needs no residual column.
+        single = single_terms(use.argument) if is_plain else None
         residual, scale = single or (lowering.pinned(use.argument, "small"), 1)
         if use.weights is not None:
             lowering.move_to_objective(use.result, residual, residual, use.weights * scale**2)

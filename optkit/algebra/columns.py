@@ -89,9 +89,8 @@ class Columns:
         self.blocks: list[Block] = []
         self.count = 0
         self.has_terms = False
-        self.lost_scenarios = (
-            False  # whether a sum over scenarios was taken apart in a way that EVPI cannot follow
-        )
+        # Whether a sum over scenarios was taken apart in a way that EVPI cannot follow.
+        self.lost_scenarios = False
         self.parent: Columns | None = None
         self.forked_at = 0  # numbers below this mean the same here and in the parent
 

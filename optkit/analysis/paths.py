@@ -162,9 +162,8 @@ class Paths:
 
         weighted = entries.data * self.probability[self.rows.node[entries.row]]
         A = sp.csc_array((weighted, (row[entries.row], column[entries.col])), shape)
-        A.data[np.abs(A.data) < 1e-13 * np.abs(entries.data).max(initial=0)] = (
-            0  # what cancels but for rounding
-        )
+        # What cancels but for rounding.
+        A.data[np.abs(A.data) < 1e-13 * np.abs(entries.data).max(initial=0)] = 0
         A.eliminate_zeros()
         integer = np.bincount(column, problem.integer) > 0
         lower, upper = (averaged(side, self.columns, column) for side in (problem.lower, problem.upper))

@@ -15,9 +15,8 @@ from optkit.core.errors import listing
 
 WIDE_RATIO = 1e8  # of the largest coefficient to the smallest
 LOOSE_RATIO = 10  # of a big-M to the least that would do
-HUGE_M = (
-    1e6  # times the row's other coefficients: an integer tolerance of 1e-6 then lets a whole unit through
-)
+# Times the row's other coefficients: an integer tolerance of 1e-6 then lets a whole unit through.
+HUGE_M = 1e6
 MOST_NAMES = 20
 
 

@@ -73,9 +73,8 @@ def _p_values(fastest: Standing, others: list[Standing], paired: bool) -> list[f
             continue
         ratios = np.log((other.times + SAME_SECONDS) / (fastest.times + SAME_SECONDS))
         raw.append(stats.wilcoxon(ratios[ratios != 0]).pvalue if np.count_nonzero(ratios) > 1 else 1.0)
-    return stats.false_discovery_control(
-        np.nan_to_num(raw, nan=1.0)
-    ).tolist()  # several rivals, several chances
+    # Several rivals, several chances.
+    return stats.false_discovery_control(np.nan_to_num(raw, nan=1.0)).tolist()
 
 
 def sentences(table: list[Standing], over_instances: bool) -> list[str]:

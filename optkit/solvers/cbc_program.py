@@ -110,9 +110,8 @@ def _settings(problem: Problem, options: Options) -> list[str]:
     if problem.integers:
         # By default CBC passes over solutions that improve by less than 1e-5.
         settings |= {"ratioGap": options.gap, "allowableGap": min(options.gap, 1e-7), "increment": 1e-8}
-        settings["preprocess"] = (
-            "off"  # it can take a continuous variable for a whole one, and miss the optimum
-        )
+        # It can take a continuous variable for a whole one, and miss the optimum.
+        settings["preprocess"] = "off"
     if problem.integers and (options.threads or 1) > 1:
         settings["threads"] = options.threads
     if options.seed is not None:

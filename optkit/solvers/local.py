@@ -17,9 +17,8 @@ from optkit.solvers.contract import Options
 from optkit.solvers.watch import Progress
 
 Function = Callable[[np.ndarray], Any]
-Limit = tuple[
-    Function | np.ndarray, Any, Any
-]  # a function of x or a matrix to multiply it by, and its two sides
+# A function of x or a matrix to multiply it by, and its two sides.
+Limit = tuple[Function | np.ndarray, Any, Any]
 
 
 @dataclass(frozen=True)

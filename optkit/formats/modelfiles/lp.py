@@ -66,9 +66,8 @@ class _Reader:
         is_minus = self.kinds == ord("-")
         flips = is_minus[:-1].copy()
         flips[1:] ^= is_minus[:-2] & (is_minus[1:-1] | (self.kinds[1:-1] == ord("+")))
-        self.values[1:] *= 1 - 2 * flips[: len(tokens) - 1].view(
-            np.int8
-        )  # each token takes the signs before it
+        # Each token takes the signs before it.
+        self.values[1:] *= 1 - 2 * flips[: len(tokens) - 1].view(np.int8)
 
     def _spans(self, *titles: str) -> list[slice]:
         return [slice(start, stop) for title, start, stop in self.sections if title in titles]

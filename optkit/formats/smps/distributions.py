@@ -11,9 +11,8 @@ class Continuous(NamedTuple):
 
     needs: str
     allows: Callable[[float, float], bool]
-    quantile: Callable[
-        [Any, float, float, np.ndarray], np.ndarray
-    ]  # given scipy.special, a, b and the levels
+    # Given scipy.special, a, b and the levels.
+    quantile: Callable[[Any, float, float, np.ndarray], np.ndarray]
 
 
 CONTINUOUS = {

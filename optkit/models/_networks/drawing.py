@@ -88,9 +88,8 @@ def _arrow(
     style["connectionstyle"] = f"arc3,rad={0.1 * passes_a_node}"
     arrow = axes.annotate("", points[head], points[tail], arrowprops=style, zorder=2)
     box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "edgecolor": "none", "alpha": 0.85}
-    spot = points[tail] + (0.55 + 0.08 * (tail % 3)) * (
-        points[head] - points[tail]
-    )  # arcs cross at the middle
+    # Arcs cross at the middle.
+    spot = points[tail] + (0.55 + 0.08 * (tail % 3)) * (points[head] - points[tail])
     place = {"xy": (0.5, 0.2), "xycoords": arrow.arrow_patch} if passes_a_node else {"xy": spot}
     axes.annotate(text, color=colour, size="small", ha="center", va="center", bbox=box, **place)  # type: ignore[arg-type]
 

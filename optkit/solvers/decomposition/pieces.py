@@ -62,9 +62,8 @@ class Piece:
     ) -> Outcome:
         """Minimize `weights @ costs` in every block, with the first stage at x."""
         cost = np.einsum("k,kj->j", weights, self.costs)
-        unit = (
-            min(1.0, max(cost.max(), -cost.min())) or 1.0
-        )  # the tolerances of the simplex method are absolute
+        # The tolerances of the simplex method are absolute.
+        unit = min(1.0, max(cost.max(), -cost.min())) or 1.0
         with self._busy:
             found = self._solve(self.T @ x, cost / unit, halted)
         if isinstance(found, Refuted):

@@ -27,9 +27,8 @@ class Neighbourhoods:
     def __init__(self, problem: Problem, random: np.random.Generator) -> None:
         self.problem, self.random = problem, random
         self.choices = problem.integer & (problem.lower < problem.upper)
-        self.relaxation: tuple[np.ndarray, np.ndarray] | None = (
-            None  # a rough LP optimum and its reduced costs
-        )
+        # A rough LP optimum and its reduced costs.
+        self.relaxation: tuple[np.ndarray, np.ndarray] | None = None
 
     def with_followers(self, chosen: np.ndarray) -> np.ndarray:
         """The chosen integers, and the continuous columns and slacks that a change in them can reach."""
