@@ -173,7 +173,7 @@ def headline(result: Result) -> str:
 
 def _nonzero_table(result: Result) -> tuple[list[list[str]], int]:
     x = result.x[: result.compiled.user_columns] if result.has_solution else np.zeros(0)
-    nonzero = np.flatnonzero(np.abs(x) > 1e-9)
+    nonzero = np.flatnonzero(np.abs(x) > result.negligible)
     rows = [
         [result.compiled.column_name(column), number(x[column])]
         for column in nonzero[: 2 * MOST_CELLS].tolist()

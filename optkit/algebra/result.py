@@ -25,6 +25,7 @@ from optkit.algebra.sets import label_columns
 from optkit.core.checker import reduced_costs
 from optkit.core.errors import ModelError, NoSolutionError
 from optkit.core.solution import Solution, relative_gap
+from optkit.solvers.scaling import amount_unit
 from optkit.solvers.watch import Progress
 
 if TYPE_CHECKING:
@@ -68,6 +69,11 @@ class Result:
     def model(self) -> Model:
         """A copy of the model as it was solved."""
         return self.compiled.model.copy()
+
+    @property
+    def negligible(self) -> float:
+        """The size up to which a value is shown as zero."""
+        return 1e-9 * amount_unit(self.compiled.problem)
 
     @property
     def status(self) -> str:

@@ -15,10 +15,12 @@ from optkit.core.problem import Problem
 from optkit.core.solution import Solution
 from optkit.solvers.backends.highs import load
 from optkit.solvers.contract import Options
+from optkit.solvers.scaling import amount_unit
 
 if TYPE_CHECKING:
     import pandas as pd
 
+SMALLEST_RANGED = 1e-4
 MOST_RANGED = 2e9  # rows times columns: ranging solves with the basis once for each column
 MOST_RANGED_COLUMNS = 200_000
 Columns = dict[str, np.ndarray]
@@ -68,6 +70,10 @@ def find_sensitivity(result: Result, options: Options, ranges: bool | None = Non
         notes.append("The model is curved, so each price is a rate at this solution only, and has no range.")
     elif priced.compiled.model.lazy_rules:
         notes.append("Ranges are left out, since they depend on lazy constraints that were never listed.")
+    elif amount_unit(problem) < SMALLEST_RANGED:
+        notes.append(
+            "Ranges are left out, since every amount is near a solver's tolerance. Use a smaller unit."
+        )
     elif ranges is None and is_large:
         notes.append(
             "Ranges are left out, since the model is large. Ask for them with --ranges or ranges=True."
@@ -139,7 +145,7 @@ def _tables(result: Result, prices: bool = False) -> tuple[Columns, Columns]:
     lower = problem.row_lower
     upper = problem.row_upper
     slack = np.minimum(activity - lower, upper - activity)
-    binding = slack <= _noise(problem) * (1 + magnitudes(problem.A) @ np.abs(x))
+    binding = slack <= _noise(problem) * (amount_unit(problem) + magnitudes(problem.A) @ np.abs(x))
     rows = {
         "activity": activity,
         "lower": lower,
@@ -165,7 +171,9 @@ def _noise(problem: Problem) -> float:
 
 
 def _at_bound(problem: Problem, x: np.ndarray) -> np.ndarray:
-    return np.minimum(x - problem.lower, problem.upper - x) <= _noise(problem) * (1 + np.abs(x))
+    return np.minimum(x - problem.lower, problem.upper - x) <= _noise(problem) * (
+        amount_unit(problem) + np.abs(x)
+    )
 
 
 def _corner(priced: Result, near: np.ndarray, options: Options) -> tuple[Any, Solution] | None:

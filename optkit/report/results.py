@@ -11,10 +11,10 @@ from optkit.report.charts import model_pictures
 from optkit.report.view import Listing, View
 
 
-def data_listing(title: str, nonzero: bool = False, **columns: Data) -> Listing:
-    """Arrays over the same Sets as a table, optionally only where the first is not zero."""
+def data_listing(title: str, above: float = -1.0, **columns: Data) -> Listing:
+    """Arrays over the same Sets as a table, where the size of the first is `above` something."""
     first = next(iter(columns.values()))
-    cells = np.flatnonzero(np.abs(first.values) > 1e-9) if nonzero else np.arange(first.size)
+    cells = np.flatnonzero(~(np.abs(first.values) <= above))
     numbers = {
         name.replace("_", " "): each.to_numpy(*first.sets).ravel()[cells] for name, each in columns.items()
     }
@@ -27,9 +27,10 @@ def data_listing(title: str, nonzero: bool = False, **columns: Data) -> Listing:
 def variable_listings(result: Result, nonzero: bool = False) -> list[Listing]:
     """A table for each array variable, and one for all the scalars."""
     values = result.values if result.has_solution else {}
-    scalars = {k: v for k, v in values.items() if not isinstance(v, Data) and (abs(v) > 1e-9 or not nonzero)}
+    above = result.negligible if nonzero else -1.0
+    scalars = {k: v for k, v in values.items() if not isinstance(v, Data) and not abs(v) <= above}
     arrays = [
-        data_listing(name, nonzero, value=value) for name, value in values.items() if isinstance(value, Data)
+        data_listing(name, above, value=value) for name, value in values.items() if isinstance(value, Data)
     ]
     together = Listing("variables", {"variable": list(scalars), "value": list(scalars.values())})
     return [together, *arrays] if scalars else arrays
@@ -43,7 +44,7 @@ def status_lines(result: Result) -> list[str]:
 
 def plain_view(result: Result) -> View:
     """The values of a model that has no family to show them."""
-    zeros = np.count_nonzero(np.abs(result.x[: result.compiled.user_columns]) <= 1e-9)
+    zeros = np.count_nonzero(np.abs(result.x[: result.compiled.user_columns]) <= result.negligible)
     notes = [f"Variables at zero, which a listing may leave out: {zeros:,}."] * bool(zeros)
     tables = variable_listings(result, nonzero=True)
     return View(

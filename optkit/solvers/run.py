@@ -12,6 +12,7 @@ from optkit.core.solution import Solution
 from optkit.solvers.auto import solve_auto
 from optkit.solvers.contract import DEFAULT_GAP, INSTANT_NONZEROS, Options, Solver
 from optkit.solvers.registry import find_solver, solver_names
+from optkit.solvers.scaling import larger_amounts
 from optkit.solvers.verify import solve_checked
 from optkit.solvers.watch import Progress, Watcher
 
@@ -21,6 +22,12 @@ UNADVISED = ("networkx", "pyomo")  # one takes only networks, and the other need
 def solve(problem: Problem, solver: str | Solver = "auto", options: Options | None = None) -> Solution:
     """Solve and check on this thread. For the helper problems of an algorithm or an analysis."""
     options = options or Options()
+    if not options.lazy and (scaling := larger_amounts(problem)):  # so that the checks too are in that unit
+        return scaling.solve(partial(_solve_with, solver), problem, options)
+    return _solve_with(solver, problem, options)
+
+
+def _solve_with(solver: str | Solver, problem: Problem, options: Options) -> Solution:
     if solver == "auto":
         if options.native:
             raise UnsupportedError("A solver's own options need its name too, such as solver='highs'.")

@@ -17,6 +17,7 @@ from optkit.solvers.contract import Options
 TINY, HUGE = 1e-8, 1e12  # solvers drop or refuse coefficients not far beyond these
 NOISE = 1e-14  # an entry this small even after scaling only upsets a solver
 SMALL_COST, HUGE_COST = 1e-6, 1e15
+SMALL_AMOUNT, HUGE_AMOUNT = 1e-3, 1e6
 BOUND_WEIGHT = 0.25  # how much a bound counts beside a coefficient in choosing units
 
 Solve = Callable[[Problem, Options], Solution]
@@ -30,6 +31,7 @@ class Scaling:
     columns: np.ndarray
     objective: float
     far: float = NO_LIMIT  # a bound this far out is left off, which can only relax the problem
+    noise: float = NOISE
 
     def solve(self, solve: Solve, problem: Problem, options: Options) -> Solution:
         """The solver's claim about the scaled problem, in the units of the problem as given."""
@@ -56,7 +58,10 @@ class Scaling:
             objective=_times(claim.objective, back),
             bound=_times(claim.bound, back),
             duals=_times(claim.duals, self.rows * back),
-            cone_duals=tuple(part * back for part in claim.cone_duals),
+            cone_duals=tuple(
+                part * back / self.columns[cones.columns]
+                for cones, part in zip(problem.cones, claim.cone_duals)
+            ),
             ray=_times(claim.ray, self.rows),
         )
 
@@ -66,7 +71,7 @@ class Scaling:
             factors = rows[products.row] * columns[products.first] * columns[products.second]
             products = products._replace(value=products.value * factors)
         matrix = _between(rows, problem.A, columns)
-        matrix.data[np.abs(matrix.data) < NOISE] = 0
+        matrix.data[np.abs(matrix.data) < self.noise] = 0
         matrix.eliminate_zeros()
         return replace(
             problem,
@@ -89,11 +94,45 @@ def needed_scaling(problem: Problem) -> Scaling | None:
         sizes.max() > HUGE or (sizes.min() < TINY and (sizes[_matters(problem)] < TINY).any())
     ):
         return balanced(problem, NO_LIMIT)
-    factor = _objective_factor(problem, 1.0, always=False)
     bounds = np.abs(np.concatenate([problem.lower, problem.upper, problem.row_lower, problem.row_upper]))
+    if problem.cones and problem.is_convex:
+        given = bounds[(bounds > 0) & (bounds < NO_LIMIT)]
+        if len(given) and (usual := np.median(given)) > HUGE_AMOUNT:
+            return _counted_in(problem, usual)
+    factor = _objective_factor(problem, 1.0, always=False)
     if factor == 1 and bounds.max(where=bounds < np.inf, initial=0) < NO_LIMIT:
         return None
     return Scaling(np.ones(problem.rows), np.ones(problem.columns), factor)
+
+
+def larger_amounts(problem: Problem) -> Scaling | None:
+    """The same problem in a smaller unit, if it needs one."""
+    unit = amount_unit(problem)
+    return None if unit == 1 else replace(_counted_in(problem, unit), far=np.inf, noise=0)
+
+
+def amount_unit(problem: Problem) -> float:
+    """1, or the size of the problem's amounts if all are so small that tolerances would swallow them."""
+    sides = np.abs([problem.row_lower, problem.row_upper])
+    if sides.max(where=sides < NO_LIMIT, initial=0) >= SMALL_AMOUNT or problem.integers == problem.columns:
+        return 1.0
+    bounds = np.abs([problem.lower, problem.upper])[:, ~problem.integer]
+    most = bounds.max(where=bounds < NO_LIMIT, initial=0)
+    if most >= SMALL_AMOUNT or not (problem.is_convex or problem.is_linear):
+        return 1.0
+    sizes, reach = abs(problem.A), np.where(sides < NO_LIMIT, sides, 0).max(axis=0)
+    if problem.rows:
+        reach += sizes @ problem.integer
+        largest = sizes.max(axis=1).toarray()
+        most = max(most, (reach / np.where(largest > 0, largest, 1)).max())
+    return float(most) if 1e-100 < most < SMALL_AMOUNT else 1.0
+
+
+def _counted_in(problem: Problem, amount: float) -> Scaling:
+    """One unit for every continuous column and every row, which leaves their coefficients and cones as they are."""
+    unit = np.exp2(np.round(np.log2(amount)))
+    columns = np.where(problem.integer, 1.0, unit)
+    return Scaling(np.full(problem.rows, 1 / unit), columns, _objective_factor(problem, columns, always=True))
 
 
 def balanced(problem: Problem, far: float = np.inf) -> Scaling:

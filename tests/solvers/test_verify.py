@@ -144,3 +144,35 @@ def test_shrinking_big_ms_keeps_every_good_solution():
         tight = leaks.tightened(problem, best + 20)
         assert abs(tight.A).max() < 100
         assert solve(tight, "highs").objective == pytest.approx(best)
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1e-9, 1e-7, 1, 1e12])
+def test_the_answer_does_not_depend_on_the_unit_of_amounts(unit):
+    points, values = ok.Set("point", range(5)), np.array([1, 2, 4, 8, 16]) * unit
+    targets = ok.data(values, points)
+    m = ok.Model()
+    centre, count = m.var("centre"), m.integer("count", lb=0, ub=20)
+    for objective, best in (
+        (abs(centre - targets).sum(), 21 * unit),  # at the median
+        (ok.norm(centre - targets), np.linalg.norm(values - values.mean())),
+    ):
+        alone = m.copy()
+        alone.minimize(objective)
+        assert alone.solve(relax=True).objective == pytest.approx(best, rel=1e-5, abs=0)
+    m.minimize(abs(unit * count - targets).sum())
+    assert m.solve().objective == pytest.approx(21 * unit, rel=1e-5, abs=0)
+
+
+def test_duals_are_in_the_units_of_a_model_with_tiny_amounts():
+    m = ok.Model()
+    cheap, dear = m.var("cheap", lb=0, ub=1e-9), m.var("dear", lb=0)
+    need = m.add(cheap + 2 * dear >= 5e-9)
+    m.add(dear <= 9e-9)
+    m.minimize(cheap + 6 * dear)
+    r = m.solve()
+    rows = r.explain().to_pandas("rows")
+    assert "cheap" in repr(r) and rows["binding"].tolist() == [True, False]
+    assert rows["price"].tolist() == pytest.approx([3, 0])
+    assert r.verified and (r.objective, r[dear], r.dual(need)) == pytest.approx(
+        (13e-9, 2e-9, 3), rel=1e-9, abs=0
+    )
