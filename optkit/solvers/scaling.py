@@ -15,6 +15,7 @@ from optkit.core.solution import Solution
 from optkit.solvers.contract import Options
 
 TINY, HUGE = 1e-8, 1e12  # solvers drop or refuse coefficients not far beyond these
+WIDE = 1e7
 NOISE = 1e-14  # an entry this small even after scaling only upsets a solver
 SMALL_COST, HUGE_COST = 1e-6, 1e15
 SMALL_AMOUNT, HUGE_AMOUNT = 1e-3, 1e6
@@ -94,6 +95,11 @@ def needed_scaling(problem: Problem) -> Scaling | None:
         sizes.max() > HUGE or (sizes.min() < TINY and (sizes[_matters(problem)] < TINY).any())
     ):
         return balanced(problem, NO_LIMIT)
+    # A search's bound cannot be checked, and with numbers far apart it cuts off the optimum. Cones fare no better.
+    if (problem.integers or problem.cones) and (spread := _spread(problem.A, problem.integer)) > WIDE:
+        scaling = balanced(problem, NO_LIMIT)
+        if _spread(_between(scaling.rows, problem.A, scaling.columns), problem.integer) < spread / 100:
+            return scaling
     bounds = np.abs(np.concatenate([problem.lower, problem.upper, problem.row_lower, problem.row_upper]))
     if problem.cones and problem.is_convex:
         given = bounds[(bounds > 0) & (bounds < NO_LIMIT)]
@@ -156,6 +162,12 @@ def balanced(problem: Problem, far: float = np.inf) -> Scaling:
         )
     units = np.exp2(np.round(columns))
     return Scaling(np.exp2(np.round(rows)), units, _objective_factor(problem, units, always=True), far)
+
+
+def _spread(matrix: sp.csc_array, integer: np.ndarray) -> float:
+    """The largest entry over the smallest, in the continuous columns. No choice of units cures a big-M."""
+    sizes = np.abs(matrix.data[np.repeat(~integer, np.diff(matrix.indptr))])
+    return sizes.max(initial=1) / sizes.min(where=sizes > 0, initial=1)
 
 
 def _matters(problem: Problem) -> np.ndarray:

@@ -188,7 +188,7 @@ def _unbounded_or_not(
     if direction is not None and proves_unbounded(problem, direction):
         return Solution("unbounded", verified=True)
     refuted = direction is not None and (problem.sign * problem.cost @ direction >= 0 or problem.is_linear)
-    if claim.status != "infeasible" and not refuted:
+    if claim.status != "infeasible" and not refuted and not evidence.is_doubtful(problem):
         return Solution("unbounded")
     point = Solution("feasible", x, problem.objective_at(x), verified=True)
     return unproved(point, f"{solver.name} called the model {claim.status.replace('_', ' ')}")

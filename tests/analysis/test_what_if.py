@@ -116,6 +116,7 @@ def test_a_sweep_on_a_cluster():
     distributed = pytest.importorskip("distributed")
     with distributed.LocalCluster(
         n_workers=1,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
         threads_per_worker=2,
         processes=False,
         protocol="tcp",

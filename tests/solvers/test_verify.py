@@ -176,3 +176,33 @@ def test_duals_are_in_the_units_of_a_model_with_tiny_amounts():
     assert r.verified and (r.objective, r[dear], r.dual(need)) == pytest.approx(
         (13e-9, 2e-9, 3), rel=1e-9, abs=0
     )
+
+
+def _cover_in_units(seed, digits, curved):
+    """The same model whatever `digits` is: each row, each variable and the objective has a unit of its own."""
+    random, rows, items = np.random.default_rng(seed), ok.Set("row", range(6)), ok.Set("item", range(10))
+    A, most = random.uniform(0, 3, (6, 10)) * (random.random((6, 10)) < 0.6), random.uniform(1, 5, 10)
+    cost, units = ok.data(random.uniform(1, 5, 10), items), 10 ** (digits * random.uniform(-1, 1, 17))
+    m, of_row = ok.Model(), ok.data(units[10:16], rows)
+    x = ok.data(units[:10], items) * m.var("x", items, lb=0, ub=most / units[:10])
+    m.add(of_row * (ok.data(A, rows, items) @ x) >= of_row * (0.4 * A @ most))
+    if not curved:
+        used = m.binary("used", items)
+        m.add(x <= most * used)
+    m.minimize(units[16] * (cost @ x + (ok.norm(x) if curved else 2 * used.sum())))
+    return m, units[16]
+
+
+@pytest.mark.parametrize("curved", [False, True])
+def test_mixed_units_do_not_change_the_optimum(curved):
+    for seed in range(20):
+        best = _cover_in_units(seed, 0, curved)[0].solve("scip").objective
+        m, unit = _cover_in_units(seed, 6, curved)
+        result = m.solve()
+        assert (result.status, result.objective / unit) == ("optimal", pytest.approx(best, rel=1e-4)), seed
+
+
+def test_scip_survives_more_curved_solves_than_it_has_thread_numbers():
+    best = _cover_in_units(0, 0, curved=True)[0].solve("clarabel").objective
+    for _ in range(70):
+        assert _cover_in_units(0, 0, curved=True)[0].solve("scip").objective == pytest.approx(best, rel=1e-5)

@@ -272,6 +272,7 @@ def test_simulation_on_a_cluster_gives_the_same_numbers():
     distributed = pytest.importorskip("distributed")
     plan = papers(0, 50).solve()
     local = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
+    local["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(n_workers=1, **local) as workers:
         there = ok.simulate(papers, plan, 50, replications=3, scheduler=workers)
     assert there.estimate() == ok.simulate(papers, plan, 50, replications=3).estimate()

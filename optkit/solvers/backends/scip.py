@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from functools import partial
+import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -53,6 +55,22 @@ STRICT = {**TIGHT, "numerics/sumepsilon": 1e-9, "numerics/epsilon": 1e-12}
 
 
 def solve(problem: Problem, options: Options) -> Solution:
+    if problem.Q is None and not problem.cones and problem.products is None:
+        return _solve_here(problem, options)
+    try:
+        return _curve_threads(os.getpid()).submit(_solve_here, problem, options).result()
+    except KeyboardInterrupt:
+        options.stop.set()
+        raise
+
+
+@cache
+def _curve_threads(process: int) -> ThreadPoolExecutor:
+    """SCIP numbers every thread that ever takes a derivative, and crashes at the 65th. So these are used again."""
+    return ThreadPoolExecutor(32, "scip")
+
+
+def _solve_here(problem: Problem, options: Options) -> Solution:
     from optkit.solvers.scip_model import ScipModel
 
     loaded = ScipModel(problem, options)
