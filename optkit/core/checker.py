@@ -11,7 +11,8 @@ from optkit.core.problem import Cones, Problem, dot
 TOLERANCE = 1e-6
 # Rounded integers are exact, so their terms earn a row almost no slack. Otherwise a big-M would hide a leak.
 INTEGER_WEIGHT = 1e-3
-SMALL = 1e-3  # a row or a column whose coefficients add up to less is measured in its own units
+# A row or a column whose coefficients add up to less than this is measured in its own units.
+SMALL_ROW, SMALL_COLUMN = 0.1, 1e-3
 CANCELLATION = 1e-9  # a sum this much smaller than its terms is zero
 NO_LIMIT = 1e19  # a bound this large is mostly somebody's way to write infinity
 
@@ -44,7 +45,8 @@ def row_violations(problem: Problem, x: np.ndarray) -> np.ndarray:
         row, first, second, value = problem.products
         scale += 1 + np.bincount(row, np.abs(value * x[first] * x[second]), problem.rows)
     else:
-        scale += _units(sizes @ np.ones(problem.columns)) if sizes.data.min(initial=1) < SMALL else 1
+        may_be_small = sizes.data.min(initial=1) < SMALL_ROW
+        scale += _units(sizes @ np.ones(problem.columns), SMALL_ROW) if may_be_small else 1
     return np.maximum(problem.row_lower - activity, activity - problem.row_upper) / scale
 
 
@@ -163,15 +165,16 @@ def magnitudes(matrix: sp.csc_array) -> sp.csc_array:
     return result
 
 
-def _units(totals: np.ndarray) -> np.ndarray:
-    return np.where(totals > 0, np.minimum(totals / SMALL, 1.0), 1.0)
+def _units(totals: np.ndarray, small: float) -> np.ndarray:
+    return np.where(totals > 0, np.minimum(totals / small, 1.0), 1.0)
 
 
 def _column_units(costs: np.ndarray, sizes: sp.csc_array) -> np.ndarray:
     """Below 1 for a column whose cost or coefficients are so small that the tolerance would swallow them."""
     units = np.where((costs < TOLERANCE) & (costs > TOLERANCE**2), 0.1 * costs / TOLERANCE, 1.0)
-    if sizes.data.min(initial=1) < SMALL:
-        units = np.minimum(units, _units(costs + _transposed_product(sizes, np.ones(sizes.shape[0]))))
+    if sizes.data.min(initial=1) < SMALL_COLUMN:
+        totals = costs + _transposed_product(sizes, np.ones(sizes.shape[0]))
+        units = np.minimum(units, _units(totals, SMALL_COLUMN))
     return units
 
 

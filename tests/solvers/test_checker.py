@@ -106,3 +106,9 @@ def test_directions():
     assert not proves_unbounded(small([-1], ub=1e21), floats([1]))
     assert not proves_unbounded(small([-1], Q=[[1e-9]]), floats([1]))
     assert not proves_unbounded(small([0, -1], cones=cone("second-order", 0, 1)), floats([0, 1]))
+
+
+def test_a_row_of_small_coefficients_is_not_met_by_the_tolerance():
+    problem = small([1] * 12, (6e-4 + 4e-7, [2e-4] * 12, inf), ub=1, integer=True)
+    assert primal_fault(problem, floats([1] * 3 + [0] * 9)).kind == "row"
+    assert primal_fault(problem, floats([1] * 4 + [0] * 8)) is None
