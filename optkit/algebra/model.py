@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable, Iterable, Mapping
+from contextvars import ContextVar
 from itertools import count
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from optkit.solvers.contract import Solver
 
 FUNCTIONS = ("lazy_rules", "checks", "first_solution")
+_in_cloudpickle = ContextVar("in_cloudpickle", default=False)  # a rule may refer back to its own model
 
 
 class Model:
@@ -238,7 +240,7 @@ class Model:
         """Plain pickle refuses the lambdas and inner functions that rules mostly are."""
         state = {**vars(self), "memory": {}}
         for name in FUNCTIONS:
-            if state[name]:
+            if state[name] and not _in_cloudpickle.get():
                 state[name] = _ByValue(state[name])
         return state
 
@@ -292,7 +294,11 @@ class _ByValue:
     def __reduce__(self) -> tuple[Any, ...]:
         import cloudpickle
 
-        return cloudpickle.loads, (cloudpickle.dumps(self.held),)
+        token = _in_cloudpickle.set(True)
+        try:
+            return cloudpickle.loads, (cloudpickle.dumps(self.held),)
+        finally:
+            _in_cloudpickle.reset(token)
 
 
 def _span(rows: np.ndarray) -> tuple[int, int]:

@@ -1,4 +1,5 @@
 import pickle
+from importlib import import_module
 from itertools import combinations, permutations
 
 import numpy as np
@@ -112,3 +113,11 @@ def test_a_model_with_rules_written_as_lambdas_pickles():
     m.check(lambda result: None if result[x] <= 4 else "too many")
     result = pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(m)).solve()))
     assert (result.status, result.objective) == ("optimal", 4)
+
+
+@pytest.mark.parametrize("library", ["pickle", "cloudpickle"])
+def test_a_rule_that_refers_to_its_own_model_pickles(library):
+    m = ok.Model()
+    m.maximize(m.integer("x", lb=0, ub=9))
+    m.lazy(lambda candidate: m["x"] <= 4)
+    assert pickle.loads(import_module(library).dumps(m)).solve().objective == 4
