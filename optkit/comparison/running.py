@@ -79,8 +79,8 @@ def compare(
         )
     jobs = min(jobs, fitting, count)
     threads = threads or (cores // jobs if jobs > 1 else 1 if scheduler is not None else None)
+    limits = {"time_limit": time_limit, "gap": gap, "threads": threads}  # inf also lifts a model's own limit
     time_limit = None if time_limit == math.inf else time_limit
-    limits = {"time_limit": time_limit, "gap": gap, "threads": threads}
     seeds = [seed] if repeats == 1 else list(range(seed or 0, (seed or 0) + repeats))
     folders = [str(path.resolve().parent) for path in lineup.inputs if path.suffix.lower() == ".py"]
     terms = Terms(math.inf if time_limit is None else 1.1 * time_limit + GRACE, threads, search_path=folders)

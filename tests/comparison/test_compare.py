@@ -280,3 +280,13 @@ def test_files_are_one_instance_only_if_they_are_its_tables(folder):
     assert instances("tsp", "cities.csv", "distances.csv") == ["cities.csv"]
     assert instances("tsp", "trips/a.csv", "miles.csv") == ["a.csv"]
     assert instances("tsp", "all") == ["capitals", "circuit-board", "paint-line"]
+
+
+def test_an_endless_time_limit_lifts_a_models_own():
+    m, items = ok.Model(), ok.Set("item", range(30))
+    take, weight = m.binary("take", items), ok.data(range(11, 41), items)
+    m.add(weight @ take <= 100)
+    m.maximize((weight + 1) @ take)
+    m.stop_at(time_limit=0)
+    (run,) = ok.compare(m, time_limit=float("inf")).runs
+    assert (run.status, run.objective) == ("optimal", 107)  # seven items that weigh 100
