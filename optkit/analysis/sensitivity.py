@@ -171,9 +171,8 @@ def _noise(problem: Problem) -> float:
 
 
 def _at_bound(problem: Problem, x: np.ndarray) -> np.ndarray:
-    return np.minimum(x - problem.lower, problem.upper - x) <= _noise(problem) * (
-        amount_unit(problem) + np.abs(x)
-    )
+    room = np.minimum(x - problem.lower, problem.upper - x)
+    return room <= _noise(problem) * (amount_unit(problem) + np.abs(x))
 
 
 def _corner(priced: Result, near: np.ndarray, options: Options) -> tuple[Any, Solution] | None:

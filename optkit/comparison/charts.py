@@ -53,11 +53,8 @@ def _outcome_pictures(
 ) -> list[Picture]:
     """What the family's own scores show, from one run of each rival."""
     found = []
-    if trade_off and (
-        scored := [
-            run for run in runs if all(isinstance(run.scores.get(name), Real) for name in trade_off[1:])
-        ]
-    ):
+    scored = [run for run in runs if all(isinstance(run.scores.get(name), Real) for name in trade_off[1:])]
+    if trade_off and scored:
         title, across, up = trade_off
         found.append(Picture(title, partial(_draw_trade_off, scored, colours, across, up)))
     for name in dict.fromkeys(name for run in runs for name in run.distributions):

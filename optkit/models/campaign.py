@@ -10,6 +10,7 @@ import numpy as np
 
 import optkit as ok
 from optkit.models._campaign import SETTINGS, TABLES, Campaign, read
+from optkit.models._limits import PROOF_SECONDS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,7 +33,7 @@ def _model(campaign: Campaign, root: Callable[[Any], Any]) -> ok.Model:
     states, days = campaign.states, campaign.days
     m = ok.Model("campaign")
     if len(states) * len(days) > LARGE:  # so many plans are almost equally good that a proof would never end
-        m.stop_at(gap=0.001, time_limit=120)
+        m.stop_at(gap=0.001, time_limit=PROOF_SECONDS)
     time = m.var("time", states, days, lb=0)
     total = m.var("total", states, lb=0)
     visit = m.binary("visit", states, days)

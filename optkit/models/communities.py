@@ -11,6 +11,7 @@ import scipy.sparse as sp
 
 import optkit as ok
 from optkit.kit import cells
+from optkit.models._limits import PROOF_SECONDS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -185,7 +186,7 @@ def exact(network: Network) -> ok.Model:
     m.lazy(broken, fractional=True)
     m.maximize(ok.data(2 * gain[first, second], pairs) @ together + gain.trace())
     m.start_from(by_louvain)
-    m.stop_at(time_limit=120)
+    m.stop_at(time_limit=PROOF_SECONDS)
     return m
 
 

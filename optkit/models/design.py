@@ -13,6 +13,7 @@ import numpy as np
 
 import optkit as ok
 from optkit.kit import cells, check_limit
+from optkit.models._limits import PROOF_SECONDS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -139,7 +140,7 @@ def balanced(experiment: Experiment) -> ok.Model:
             f"{factor.name} levels",
         )
     m.minimize(_imbalance(experiment, times))
-    m.stop_at(time_limit=120)
+    m.stop_at(time_limit=PROOF_SECONDS)
     return m
 
 

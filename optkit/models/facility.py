@@ -10,6 +10,7 @@ import numpy as np
 import optkit as ok
 from optkit.kit import Graph, listing, stranded_nodes
 from optkit.models._facility import SETTINGS, TABLES, Region, read
+from optkit.models._limits import PROOF_SECONDS
 from optkit.models._places import frame_map
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def aggregated(region: Region) -> ok.Model:
 def _serve_everyone(region: Region) -> tuple[ok.Model, Any, Any]:
     m = ok.Model("facility")
     if len(region.sites) * len(region.customers) > LARGE:
-        m.stop_at(time_limit=120)
+        m.stop_at(time_limit=PROOF_SECONDS)
     is_open = m.binary("open", region.sites)
     fraction = m.binary if region.single_source else m.var
     share = fraction("share", region.sites, region.customers, lb=0, ub=region.cost < np.inf)

@@ -9,6 +9,7 @@ import numpy as np
 
 import optkit as ok
 from optkit.models._game import OTHERS, PAYOFFS, Game, read
+from optkit.models._limits import PROOF_SECONDS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -91,7 +92,7 @@ def nash(game: Game) -> ok.Model:
     m.maximize(total)
     if pure := _best_pure_equilibrium(game):
         m.start_from({m[name]: strategy for name, strategy in pure.items()})
-    m.stop_at(time_limit=120)
+    m.stop_at(time_limit=PROOF_SECONDS)
     return _checked(m, game)
 
 
@@ -119,7 +120,7 @@ def commitment(game: Game) -> ok.Model:
     m.add(joint.sum(game.rows) == response, "one response")
     _obeys(m, joint, game.second, game.columns, game.rows)
     m.maximize(game.first @ joint)
-    m.stop_at(time_limit=120)
+    m.stop_at(time_limit=PROOF_SECONDS)
     return _checked(m, game, players=(1,))
 
 

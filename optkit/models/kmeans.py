@@ -10,6 +10,7 @@ import numpy as np
 
 import optkit as ok
 from optkit.kit import check_limit
+from optkit.models._limits import PROOF_SECONDS
 from optkit.models._lloyd import first_centres, means, settled
 
 if TYPE_CHECKING:
@@ -136,7 +137,7 @@ def medoids(data: Points) -> ok.Model:
         m.add(joins.sum(points) >= data.smallest * is_centre, "min_size")
         m.add(joins.sum(points) <= data.largest * is_centre, "max_size")
     m.minimize(ok.data(cdist(data.scaled, data.scaled, "sqeuclidean"), points, centres) @ joins)
-    m.stop_at(time_limit=120)
+    m.stop_at(time_limit=PROOF_SECONDS)
     return m
 
 

@@ -11,6 +11,7 @@ from optkit.models._learning.learner import Learner
 from optkit.models._learning.reading import PATH, SETTINGS, TABLES, read_dataset
 from optkit.models._learning.steps import Steps
 from optkit.models._learning.view import fit_scores, fit_view
+from optkit.models._limits import PROOF_SECONDS
 
 OWN = (
     ok.Setting("k", int, None, "How many features to keep; by default as many as the criterion likes"),
@@ -93,7 +94,7 @@ def best(data: Dataset) -> ok.Model:
     if not data.is_restricted:
         chosen = list(small.select(True, True, None) if data.k is None else small.select(True, False, k))
         m.start_from({used: ok.data(np.isin(np.arange(len(data.features)), chosen), data.features)})
-    m.stop_at(time_limit=120)  # a proof among many features can take for ever
+    m.stop_at(time_limit=PROOF_SECONDS)  # a proof among many features can take for ever
     return m
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 import optkit as ok
+from optkit.models._limits import PROOF_SECONDS
 from optkit.models._places import Places, frame_map
 from optkit.models._tours import cut_off_sets, short_tour
 from optkit.models._tsp import SETTINGS, TABLES, Atlas, read
@@ -65,7 +66,7 @@ def _visit_each_once(atlas: Atlas, undirected: bool = False) -> tuple[ok.Model, 
     roads = ok.Relation.from_positions("road", tail=(atlas.cities, tails), head=(atlas.cities, heads))
     m = ok.Model("tsp")
     if len(atlas.cities) > LARGE:
-        m.stop_at(time_limit=120)
+        m.stop_at(time_limit=PROOF_SECONDS)
     use = m.binary("use", roads)
     if undirected:
         m.add(use.sum_by(roads.tail) + use.sum_by(roads.head) == 2, "visit")

@@ -152,7 +152,7 @@ def balanced(problem: Problem, far: float = np.inf) -> Scaling:
     row_weight = np.maximum(row_weight + np.bincount(row, minlength=problem.rows), BOUND_WEIGHT)
     column_weight = np.maximum(column_weight + np.bincount(column, minlength=problem.columns), BOUND_WEIGHT)
     free = ~problem.integer
-    for held in [cones.columns for cones in problem.cones] + [each.columns for each in problem.ordered_sets]:
+    for held in problem.grouped_columns:
         free[held] = False
     rows, columns = np.zeros(problem.rows), np.zeros(problem.columns)
     for _ in range(30):

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import optkit as ok
+from optkit.models._limits import PROOF_SECONDS
 from optkit.models._staffing.instance import Staffing
 
 LARGE = 150  # patterns, past which ruling out one person fewer may take hours
@@ -12,7 +13,7 @@ LARGE = 150  # patterns, past which ruling out one person fewer may take hours
 def hire(m: ok.Model, staffing: Staffing) -> Any:
     """The people on each pattern, within the limits on hiring, whatever the demand."""
     if len(staffing.patterns) > LARGE:
-        m.stop_at(time_limit=120)
+        m.stop_at(time_limit=PROOF_SECONDS)
     staff = m.integer("staff", staffing.patterns, lb=0, ub=staffing.most)
     limit_hiring(m, staffing, staff.sum(), staffing.part_time @ staff)
     return staff
